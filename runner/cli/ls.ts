@@ -1,6 +1,6 @@
 import { count, shellQuote, shorten, table } from '../common/text.js';
-import { recoverImports } from '../git/recover.js';
-import { listWorktrees } from '../git/worktrees.js';
+import { recoverImports } from '../git/import/recover.js';
+import { listWorktrees } from '../git/worktree/worktrees.js';
 import type { PendingApproval } from '../session/control.js';
 import { findProject } from '../state/find-project.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';

@@ -1,5 +1,5 @@
 import { count, listSome, printable, shellQuote } from '../common/text.js';
-import type { MergeResult } from '../git/merge.js';
+import type { MergeResult } from '../git/worktree/merge.js';
 import { merge } from '../session/worktree-actions.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';

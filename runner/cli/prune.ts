@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { EXIT_FAILURE, messageOf } from '../common/errors.js';
 import { count, formatBytes, printable, table } from '../common/text.js';
 import { loadSettings } from '../config/load.js';
-import { recoverImports } from '../git/recover.js';
+import { recoverImports } from '../git/import/recover.js';
 import { pruneProject, type Pruned } from '../snapshot/expiry.js';
 import { storeOwner } from '../snapshot/store/store.js';
 import { listSessions } from '../state/sessions.js';

@@ -6,7 +6,7 @@ import { packageFile } from '../common/package-files.js';
 import type { Reporter } from '../common/reporter.js';
 import type { Settings } from '../config/settings.js';
 import type { Mount, Toolchain } from '../engine/engine.js';
-import { openPrivateGit, type PrivateGit } from '../git/private-git.js';
+import { openPrivateGit, type PrivateGit } from '../git/mirror/private-git.js';
 import { lastSurvey, type Survey } from '../snapshot/survey.js';
 import { stateHome } from '../state/home.js';
 import { privateHome } from '../state/projects.js';

@@ -1,10 +1,10 @@
 // Merging and removing a worktree, with regard to the sessions that run or ran in it.
 import { SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
-import { mergeWorktree, type MergeOptions, type MergeResult } from '../git/merge.js';
-import { recoverImports } from '../git/recover.js';
-import { removeWorktree } from '../git/remove.js';
-import { findWorktree, type Worktree } from '../git/worktrees.js';
+import { mergeWorktree, type MergeOptions, type MergeResult } from '../git/worktree/merge.js';
+import { recoverImports } from '../git/import/recover.js';
+import { removeWorktree } from '../git/worktree/remove.js';
+import { findWorktree, type Worktree } from '../git/worktree/worktrees.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { takeCheckpoint } from './history.js';
 

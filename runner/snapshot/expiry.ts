@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../config/settings.js';
-import { git } from '../git/host-git.js';
-import { listJournals } from '../git/journal.js';
+import { git } from '../git/host/run.js';
+import { listJournals } from '../git/import/journal.js';
 import { isLive, listSessions, sessionDirectory, type SessionRecord } from '../state/sessions.js';
 import { CheckpointLog } from './checkpoint-log.js';
 import { resolveAll } from './repository/locate.js';

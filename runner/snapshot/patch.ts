@@ -1,6 +1,6 @@
 // Has git print the changes: they are put in two trees of their own, under their real names.
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { spawnGit } from '../git/host-git.js';
+import { spawnGit } from '../git/host/run.js';
 import type { Change } from './compare.js';
 import { isDirectory } from './modes.js';
 import { baseName, parentPath, type RawPath } from './names.js';

@@ -13,7 +13,7 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SandboxError } from '../../runner/common/errors.js';
-import { formatIndex, parseIndex } from '../../runner/git/index-file.js';
+import { formatIndex, parseIndex } from '../../runner/git/files/index-file.js';
 import { commit, gitWorkspace, repository } from '../git/support.js';
 import { writeFiles } from '../support/cli.js';
 import { describeEngine } from '../support/engines.js';

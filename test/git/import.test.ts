@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { finishImport } from '../../runner/git/finish.js';
-import { listJournals } from '../../runner/git/journal.js';
-import { recoverImports } from '../../runner/git/recover.js';
+import { finishImport } from '../../runner/git/import/finish.js';
+import { listJournals } from '../../runner/git/import/journal.js';
+import { recoverImports } from '../../runner/git/import/recover.js';
 import { writeFiles } from '../support/cli.js';
 import { commit, gitWorkspace, repository } from './support.js';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { onTestFinished, vi } from 'vitest';
 import { thisProcess } from '../../runner/common/owner.js';
-import { openPrivateGit } from '../../runner/git/private-git.js';
+import { openPrivateGit } from '../../runner/git/mirror/private-git.js';
 import { projectDirectory } from '../../runner/state/projects.js';
 import { workspace } from '../support/cli.js';
 

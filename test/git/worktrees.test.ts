@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { ignoredAmong } from '../../runner/git/ignored.js';
-import { ensureWorktree, listWorktrees } from '../../runner/git/worktrees.js';
+import { ignoredAmong } from '../../runner/git/host/ignored.js';
+import { ensureWorktree, listWorktrees } from '../../runner/git/worktree/worktrees.js';
 import { writeFiles } from '../support/cli.js';
 import { commit, gitWorkspace, repository } from './support.js';
 

@@ -11,7 +11,7 @@ import { TEAM } from '../../common/team.js';
 import { printable } from '../../common/text.js';
 import { namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
 import { valuesOf } from '../../config/values.js';
-import { fieldsOf, git } from '../../git/host-git.js';
+import { fieldsOf, git } from '../../git/host/run.js';
 import { bulkDirectory } from '../../snapshot/dependencies.js';
 import { UNPROMPTED } from '../../snapshot/host-executed.js';
 import { addEntries, inStyleOf, STYLE } from '../../engine/compose/add-services.js';

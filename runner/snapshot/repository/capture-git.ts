@@ -1,11 +1,11 @@
 // Saves HEAD, refs, the stash list and the index. The objects that they name stay in the repository: see pins.ts.
 import { closeSync, fstatSync, readFileSync } from 'node:fs';
-import { GitFiles, stampOf } from '../../git/git-files.js';
-import { isLinked } from '../../git/locate.js';
-import { readOperation } from '../../git/operation.js';
-import { isObjectId, readHostHead, readHostRefs } from '../../git/refs.js';
-import { formatReflog } from '../../git/reflog.js';
-import { readHostStash } from '../../git/stash.js';
+import { GitFiles, stampOf } from '../../git/files/git-files.js';
+import { isLinked } from '../../git/host/locate.js';
+import { readOperation } from '../../git/files/operation.js';
+import { isObjectId, readHostHead, readHostRefs } from '../../git/files/refs.js';
+import { formatReflog } from '../../git/files/reflog.js';
+import { readHostStash } from '../../git/import/stash.js';
 import { CHUNK_BYTES, type ObjectWriter } from '../store/object-writer.js';
 import { encodeTree } from '../store/tree-format.js';
 import { isSettled } from '../walk/scan.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync, writeFileSync } from 'node:fs';
-import { gitExit, gitFailure, spawnGit } from '../../git/host-git.js';
-import { inRepository } from '../../git/locate.js';
+import { gitExit, gitFailure, spawnGit } from '../../git/host/run.js';
+import { inRepository } from '../../git/host/locate.js';
 import type { ObjectReader } from '../store/object-reader.js';
 import type { Store } from '../store/store.js';
 import type { GitState, RepositoryState } from './capture-git.js';

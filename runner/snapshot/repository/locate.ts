@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { isWithin } from '../../common/files.js';
-import { giveBack } from '../../git/finish.js';
-import type { Owner } from '../../git/git-files.js';
-import { isLinked, locateRepository, type Repository } from '../../git/locate.js';
-import { readHostHead, symbolicTarget } from '../../git/refs.js';
+import { giveBack } from '../../git/import/finish.js';
+import type { Owner } from '../../git/files/git-files.js';
+import { isLinked, locateRepository, type Repository } from '../../git/host/locate.js';
+import { readHostHead, symbolicTarget } from '../../git/files/refs.js';
 
 /** A repository whose own files lie outside the walk. As it is stored, its paths are relative to the project. */
 export interface Tracked extends Repository {

@@ -1,10 +1,10 @@
 // A ref, stash entry or index that has changed may have been all that kept its objects from `git gc`.
 // So both sides of each change get a ref in the repository. A session that changes none writes nothing there.
 import { copyFileSync } from 'node:fs';
-import { git, tryGit, type GitOptions } from '../../git/host-git.js';
-import { inRepository, type Repository } from '../../git/locate.js';
-import { isObjectId } from '../../git/refs.js';
-import { parseReflog } from '../../git/reflog.js';
+import { git, tryGit, type GitOptions } from '../../git/host/run.js';
+import { inRepository, type Repository } from '../../git/host/locate.js';
+import { isObjectId } from '../../git/files/refs.js';
+import { parseReflog } from '../../git/files/reflog.js';
 import type { GitChange, GitComparer } from './compare-git.js';
 import { returnToOwner } from './locate.js';
 

@@ -2,8 +2,8 @@
 import { copyFileSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../../common/files.js';
-import { git, gitBytes, tryGit, type GitOptions } from '../../git/host-git.js';
-import type { Repository } from '../../git/locate.js';
+import { git, gitBytes, tryGit, type GitOptions } from '../../git/host/run.js';
+import type { Repository } from '../../git/host/locate.js';
 import { MaskMemory } from '../../state/masked.js';
 import { isAtOrBelow, toRaw, toText } from '../names.js';
 import type { Store } from '../store/store.js';

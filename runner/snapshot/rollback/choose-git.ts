@@ -1,6 +1,6 @@
-import { git } from '../../git/host-git.js';
-import { inRepository } from '../../git/locate.js';
-import { symbolicTarget } from '../../git/refs.js';
+import { git } from '../../git/host/run.js';
+import { inRepository } from '../../git/host/locate.js';
+import { symbolicTarget } from '../../git/files/refs.js';
 import type { GitState } from '../repository/capture-git.js';
 import type { GitChange } from '../repository/compare-git.js';
 import type { Tracked } from '../repository/locate.js';

@@ -1,7 +1,7 @@
 // A session's end makes the repositories that an agent made harmless. A checkpoint from before that has them as they were.
 import { relative } from 'node:path';
-import { disarmDirectory, disarmPointer } from '../../git/disarm.js';
-import { findRepositories } from '../../git/find-repositories.js';
+import { disarmDirectory, disarmPointer } from '../../git/planted/disarm.js';
+import { findRepositories } from '../../git/planted/find-repositories.js';
 import type { Checkpoint } from '../checkpoint-log.js';
 import { compare } from '../compare.js';
 import { toText } from '../names.js';

@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { SandboxError } from '../../common/errors.js';
-import { gitExit, gitFailure, spawnGit } from '../../git/host-git.js';
+import { gitExit, gitFailure, spawnGit } from '../../git/host/run.js';
 import type { Store } from './store.js';
 
 interface Request {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { readText, writeAtomic } from '../../common/files.js';
 import { withLock } from '../../common/lock.js';
-import type { GitOptions } from '../../git/host-git.js';
+import type { GitOptions } from '../../git/host/run.js';
 import { projectDirectory } from '../../state/projects.js';
 import type { SessionRecord } from '../../state/sessions.js';
 

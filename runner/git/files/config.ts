@@ -1,0 +1,95 @@
+// Which settings cross the wall, in either direction. Everything here is an allow-list.
+import { fieldsOf, gitBytes, tryGit, type GitOptions } from '../host/run.js';
+
+export type Setting = [key: string, value: string];
+
+const anyOf = (...patterns: string[]): RegExp => new RegExp(`^(${patterns.join('|')})$`, 's');
+
+/** Settings that name no program and no file, so that the host's git may read them whoever wrote them. */
+const INERT = anyOf(
+  'core\\.(repositoryformatversion|bare|filemode|symlinks|ignorecase|precomposeunicode|logallrefupdates)',
+  'core\\.(autocrlf|eol|safecrlf|quotepath|whitespace|abbrev|commentchar|sparsecheckout(cone)?)',
+  'extensions\\.(objectformat|refstorage|partialclone|relativeworktrees)',
+  '(user|author|committer)\\.(name|email)',
+  'remote\\..+\\.(url|pushurl|fetch|push|tagopt|prune|mirror|promisor|partialclonefilter)',
+  'branch\\..+\\.(remote|pushremote|merge|rebase|description)',
+  'submodule\\..+\\.(url|active|branch|ignore)',
+  'submodule\\.active|remote\\.pushdefault|init\\.defaultbranch|index\\.sparse|lfs\\.repositoryformatversion',
+  'pull\\.(rebase|ff)|push\\.(default|autosetupremote|followtags)|fetch\\.prune|merge\\.(ff|conflictstyle)',
+);
+
+/** The user's habits, and the project's own programs. They hold no credential, and run only inside. */
+const HABITS = anyOf(
+  '(alias|advice|apply|blame|color|column|diff|filter|grep|i18n|log|merge|pretty|rebase|rerere|stash|status)\\..+',
+  'branch\\.(autosetupmerge|autosetuprebase|sort)|commit\\.(cleanup|verbose)|tag\\.sort|submodule\\.(recurse|.+\\.update)',
+  'url\\..+\\.(push)?insteadof|protocol\\.file\\.allow|lfs\\.(url|fetchinclude|fetchexclude)|core\\.untrackedcache',
+);
+
+/** Paths mean something inside only when the repository itself sets them. */
+const LOCAL_PATHS = anyOf('core\\.(hookspath|worktree|excludesfile|attributesfile)', 'commit\\.template');
+
+/** The private directory always keeps its refs as files. */
+const HOST_ONLY = anyOf('extensions\\.(refstorage|relativeworktrees)');
+
+export function isInert([key, value]: Setting): boolean {
+  // `helper::address` starts the program git-remote-helper.
+  return INERT.test(key) && !(/\.(url|pushurl|remote|pushremote|pushdefault)$/.test(key) && /^(-|[^/]*::)/.test(value));
+}
+
+/** An ssh login name is no secret; whatever else stands before a URL's host, or in its query, may be. */
+export function withoutCredentials(text: string): string {
+  return text
+    .replace(/\b(ssh:\/\/[^\s/:@]*):[^\s/]*@/gi, '$1@')
+    .replace(/\b((?:https?|ftps?):\/\/)[^\s/]*@/gi, '$1')
+    .replace(/\b(https?:\/\/[^\s?]{1,2000})\?[^\s'"]*?(?=\.(?:push)?insteadof$|[\s'"]|$)/gi, '$1');
+}
+
+export function settingsForInside(settings: readonly Setting[], scope: 'user' | 'repository'): Setting[] {
+  return settings
+    .filter(([key]) => INERT.test(key) || HABITS.test(key) || (scope === 'repository' && LOCAL_PATHS.test(key)))
+    .filter(([key]) => !HOST_ONLY.test(key))
+    .map(([key, value]) => [withoutCredentials(key), withoutCredentials(value)]);
+}
+
+export function valueOf(settings: readonly Setting[], key: string): string | undefined {
+  return settings.findLast(([name]) => name === key)?.[1];
+}
+
+export function formatConfig(settings: readonly Setting[]): string {
+  const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  let open = '';
+  return settings
+    .map(([key, value]) => {
+      const [first, last] = [key.indexOf('.'), key.lastIndexOf('.')];
+      const header = `[${key.slice(0, first)}${first < last ? ` ${quote(key.slice(first + 1, last))}` : ''}]\n`;
+      const line = `\t${key.slice(last + 1)} = ${/^[\w./:@+*-]+$/.test(value) ? value : quote(value)}\n`;
+      return header === open ? line : (open = header) + line;
+    })
+    .join('');
+}
+
+function parseSetting(record: string): Setting {
+  const end = record.indexOf('\n');
+  return end < 0 ? [record, 'true'] : [record.slice(0, end), record.slice(end + 1)];
+}
+
+export interface HostConfig {
+  user: Setting[];
+  repository: Setting[];
+}
+
+/** What the host's git sees, with its includes followed. */
+export async function readHostConfig(options: GitOptions): Promise<HostConfig> {
+  const fields = (await gitBytes(['config', '--list', '--show-scope', '-z'], options)).toString().split('\0');
+  const inScope = (...scopes: string[]): Setting[] =>
+    fields.filter((_, at) => at % 2 === 1 && scopes.includes(fields[at - 1] ?? '')).map(parseSetting);
+  // Apple's git has a scope of its own, which it calls unknown.
+  return { user: inScope('unknown', 'system', 'global'), repository: inScope('local', 'worktree') };
+}
+
+/** Parses an agent's config as mere text, following no include. Undefined when it is malformed. */
+export async function parseConfig(input: Buffer): Promise<Setting[] | undefined> {
+  const args = ['config', '--file', '-', '--no-includes', '--list', '-z'];
+  const { status, stdout } = await tryGit(args, { cwd: '/', gitDirectory: '/dev/null', input });
+  return status === 0 ? fieldsOf(stdout.toString()).map(parseSetting) : undefined;
+}

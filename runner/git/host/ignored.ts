@@ -1,0 +1,33 @@
+import { relative, resolve } from 'node:path';
+import { fieldsOf, gitFailure, tryGit } from './run.js';
+import { locateRepository } from './locate.js';
+
+/** The nearest checkout above `path`: git refuses a question about a file in a submodule. */
+function checkoutOf(project: string, path: string): string {
+  const parent = resolve(project, path, '..');
+  return parent.length <= project.length ? project : locateRepository(parent) ? parent : checkoutOf(project, parent);
+}
+
+/** Those of `paths` that git ignores and does not track, each as it was given. None outside a repository. */
+export async function ignoredAmong(project: string, paths: readonly string[]): Promise<Set<string>> {
+  const ignored = new Set<string>();
+  const groups = new Map<string, Map<string, string>>();
+  for (const path of paths) {
+    const checkout = checkoutOf(project, path);
+    // The `./` keeps a leading colon from being read as pathspec magic.
+    groups.set(
+      checkout,
+      (groups.get(checkout) ?? new Map()).set(`./${relative(checkout, resolve(project, path))}`, path),
+    );
+  }
+  for (const [cwd, names] of groups) {
+    const gitDirectory = locateRepository(cwd)?.gitDirectory;
+    if (!gitDirectory) continue;
+    const args = ['check-ignore', '-z', '--stdin'];
+    const input = [...names.keys()].join('\0');
+    const { status, stdout, stderr } = await tryGit(args, { cwd, gitDirectory, input, env: { GIT_WORK_TREE: cwd } });
+    if (status !== 0 && status !== 1) throw gitFailure(args, cwd, stderr);
+    for (const name of fieldsOf(stdout.toString())) ignored.add(names.get(name) ?? name);
+  }
+  return ignored;
+}

@@ -1,0 +1,66 @@
+// The three-way decision for one checkout's HEAD.
+import { join } from 'node:path';
+import type { GitFiles } from '../files/git-files.js';
+import { isLinked } from '../host/locate.js';
+import { hostCheckout, type Checkout, type Mirror } from '../mirror/mirror.js';
+import type { OperationFiles } from '../files/operation.js';
+import { BOTH_MOVED, type Move, type RefPlan } from './plan-refs.js';
+import { isObjectId, parseRef, readHostHead, resolveHead, symbolicTarget, type Refs } from '../files/refs.js';
+import type { IndexPlan } from './sync-index.js';
+
+export interface CheckoutPlan {
+  checkout: Checkout;
+  outward?: Move;
+  inward?: Move;
+  /** Whether both sides will be at one commit. If not, an index means something else to each. */
+  inStep: boolean;
+  index?: IndexPlan;
+  operation: OperationFiles;
+}
+
+interface Sides {
+  inside: GitFiles;
+  insideRefs: Refs;
+  hostRefs: Refs;
+  /** Gains a detached HEAD that must be parked. */
+  plan: RefPlan;
+  fixed(name: string): string | undefined;
+}
+
+function commitAfter(head: string, refs: Refs, moves: readonly Move[]): string | undefined {
+  return resolveHead(head, (name) => (moves.find((move) => move.name === name) ?? { to: refs.get(name) }).to);
+}
+
+/** Nothing when the checkout is gone on either side. */
+export async function planHead(
+  mirror: Mirror,
+  checkout: Checkout,
+  { inside, insideRefs, hostRefs, plan, fixed }: Sides,
+): Promise<CheckoutPlan | undefined> {
+  const name = join(checkout.path, 'HEAD');
+  const seen = parseRef(inside.read(name));
+  const theirs = await readHostHead(hostCheckout(mirror, checkout));
+  if (seen === undefined || theirs === undefined) return undefined;
+  if (theirs === checkout.movingTo) checkout.head = theirs;
+  if (isLinked(mirror) && theirs !== checkout.head) mirror.ownBranch = symbolicTarget(theirs) ?? mirror.ownBranch;
+  // On a branch that it may not move, the host's HEAD is detached: a later session must not gain that branch.
+  const branch = symbolicTarget(seen);
+  const isForeign =
+    branch !== undefined &&
+    seen !== theirs &&
+    seen !== checkout.head &&
+    (fixed(branch) !== undefined || !branch.startsWith('refs/heads/'));
+  const ours = isForeign ? insideRefs.get(branch) : seen;
+  const result: CheckoutPlan = { checkout, inStep: false, operation: new Map() };
+  if (ours === undefined || (isForeign && !isObjectId(ours))) return result;
+
+  if (ours === theirs) checkout.head = ours;
+  else if (ours === checkout.head) result.inward = { name, from: seen, to: theirs };
+  else if (theirs === checkout.head) result.outward = { name: 'HEAD', from: theirs, to: ours };
+  else if (isObjectId(ours)) plan.parking.push({ name, to: ours, why: BOTH_MOVED });
+
+  result.inStep =
+    commitAfter(result.inward?.to ?? seen, insideRefs, plan.inward) ===
+    commitAfter(result.outward?.to ?? theirs, hostRefs, plan.outward);
+  return result;
+}

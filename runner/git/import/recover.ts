@@ -1,0 +1,32 @@
+import { messageOf } from '../../common/errors.js';
+import { withLock } from '../../common/lock.js';
+import { isAlive } from '../../common/owner.js';
+import type { Reporter } from '../../common/reporter.js';
+import { printable } from '../../common/text.js';
+import { stateDirectory } from '../../state/home.js';
+import { listJournals, readJournal, saveJournal } from './journal.js';
+
+/** Finishes the import of every session that was killed. With none, it costs one directory listing. */
+export async function recoverImports(reporter: Reporter): Promise<void> {
+  for (const { session } of listJournals().filter(({ owner }) => !isAlive(owner))) {
+    const { finishImport } = await import('./finish.js');
+    await withLock(stateDirectory('locks', 'imports'), async () => {
+      const journal = readJournal(session);
+      if (!journal) return;
+      if (journal.mirrors.length > 0)
+        reporter.notice(printable(`importing the git work that session ${session} left in ${journal.project}`));
+      await finishImport(journal, reporter);
+    }).catch((error) =>
+      // One session's trouble must not stop every command, least of all those that free a full disk.
+      reporter.notice(printable(`the git work of session ${session} still waits: ${messageOf(error)}`)),
+    );
+  }
+}
+
+/** For a rollback: what an ended session has yet to import must no longer move a branch. */
+export function parkLateImport(session: string): Promise<void> {
+  return withLock(stateDirectory('locks', 'imports'), () => {
+    const journal = readJournal(session);
+    if (journal && !isAlive(journal.owner)) saveJournal({ ...journal, rolledBack: true });
+  });
+}

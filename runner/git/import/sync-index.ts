@@ -1,0 +1,169 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { SandboxError } from '../../common/errors.js';
+import { printable } from '../../common/text.js';
+import { GitFiles, stampOf } from '../files/git-files.js';
+import { git } from '../host/run.js';
+import {
+  formatIndex,
+  GITLINK,
+  mergeEntries,
+  parseIndex,
+  sameEntries,
+  withOwner,
+  type HashName,
+  type IndexEntry,
+} from '../files/index-file.js';
+import { inRepository } from '../host/locate.js';
+import { hostCheckout, insideFiles, newCheckout, type Checkout, type Mirror, type MirrorContext } from '../mirror/mirror.js';
+
+interface IndexFile {
+  stamp: string;
+  modified?: Date;
+  content?: Buffer;
+}
+
+export interface IndexPlan {
+  /** The objects that the host needs first. */
+  tips: string[];
+  /** Each is false when that side is busy or has moved on. */
+  apply(): { outward: boolean; inward: boolean };
+}
+
+const baseName = ({ path }: Checkout): string => `index-${encodeURIComponent(path)}`;
+/** The next base, while only the host's index has yet to take it. */
+const sentName = (checkout: Checkout): string => `sent-${baseName(checkout)}`;
+const stampIn = (files: GitFiles): string => stampOf(files.stat('index'));
+
+function readIndex(files: GitFiles): IndexFile {
+  const stats = files.stat('index');
+  return { stamp: stampOf(stats), modified: stats?.mtime, content: files.read('index') };
+}
+
+export async function readHostIndex(mirror: Mirror, checkout: Checkout): Promise<IndexFile> {
+  const repository = hostCheckout(mirror, checkout);
+  const files = GitFiles.trusted(repository.gitDirectory);
+  const index = readIndex(files);
+  if (!index.content || !files.list().some(({ name }) => name.startsWith('sharedindex.'))) return index;
+  const scratch = GitFiles.trusted(mirror.scratch);
+  const env = { GIT_INDEX_FILE: join(mirror.scratch, 'joined') };
+  scratch.write('joined', index.content, index);
+  await git(
+    ['update-index', '--no-split-index'],
+    inRepository(repository, { env, config: { 'core.splitIndex': 'false' } }),
+  );
+  const content = scratch.read('joined');
+  rmSync(env.GIT_INDEX_FILE);
+  return { ...index, content };
+}
+
+export async function copyIndexIn(mirror: Mirror, checkout: Checkout, context: MirrorContext): Promise<void> {
+  const { stamp, modified, content } = await readHostIndex(mirror, checkout);
+  if (!content) return;
+  const inside = insideFiles(mirror, context).at(checkout.path);
+  try {
+    inside.write('index', withOwner(content, mirror.hash, context.owners.host, context.owners.inside), { modified });
+  } catch (error) {
+    if (!(error instanceof SandboxError)) throw error;
+    throw new SandboxError(
+      printable(`in ${mirror.gitDirectory}, ${error.message}. Remove it, and run `) + '`git reset`.',
+    );
+  }
+  GitFiles.trusted(mirror.scratch).write(baseName(checkout), content);
+  checkout.index = { inside: stampIn(inside), host: stamp };
+}
+
+/** The host's `git status` runs git inside every gitlink, so a new one waits until the agent is gone and it is disarmed. */
+function withoutNewGitlinks(entries: IndexEntry[], host: IndexEntry[]): IndexEntry[] {
+  const known = new Set(host.filter(({ mode }) => mode === GITLINK).map(({ path }) => path));
+  return entries.filter(({ mode, path }) => mode !== GITLINK || known.has(path));
+}
+
+/** The objects that `entries` name at a path where the host's index does not. Both are sorted. */
+function newObjects(entries: readonly IndexEntry[], host: readonly IndexEntry[]): string[] {
+  let at = 0;
+  const fresh = entries.filter(({ path, id, mode }) => {
+    while ((host[at]?.path ?? path) < path) at++;
+    return mode !== GITLINK && host[at]?.id !== id;
+  });
+  return fresh.map(({ id }) => Buffer.from(id, 'latin1').toString('hex'));
+}
+
+/** After a crash between the host's index and the base, our own change must not pass for the user's. */
+async function settleSent(scratch: GitFiles, checkout: Checkout, host: IndexFile, hash: HashName): Promise<void> {
+  const sent = scratch.read(sentName(checkout));
+  if (!sent) return;
+  const arrived = sameEntries(await parseIndex(sent, hash), await parseIndex(host.content, hash));
+  if (arrived) scratch.rename(sentName(checkout), baseName(checkout));
+  else scratch.remove(sentName(checkout));
+}
+
+/** What it takes to bring both indexes to their merge; nothing when neither has changed. */
+export async function planIndex(
+  mirror: Mirror,
+  checkout: Checkout,
+  context: MirrorContext,
+  isLast: boolean,
+): Promise<IndexPlan | undefined> {
+  const { hash } = mirror;
+  const { owners } = context;
+  const insideDirectory = insideFiles(mirror, context).at(checkout.path);
+  const hostDirectory = GitFiles.trusted(hostCheckout(mirror, checkout).gitDirectory);
+  const scratch = GitFiles.trusted(mirror.scratch);
+  const inward = !isLast && mirror.borrowedAt !== undefined;
+  if (stampIn(insideDirectory) === checkout.index.inside && (!inward || stampIn(hostDirectory) === checkout.index.host))
+    return undefined;
+
+  const insideFile = readIndex(insideDirectory);
+  const hostFile = await readHostIndex(mirror, checkout);
+  await settleSent(scratch, checkout, hostFile, hash);
+  const baseContent = scratch.read(baseName(checkout));
+  const base = await parseIndex(baseContent, hash);
+  const host = baseContent && hostFile.content?.equals(baseContent) ? base : await parseIndex(hostFile.content, hash);
+  // A lost index is no wish to unstage everything.
+  const inside = insideFile.content ? await parseIndex(insideFile.content, hash) : base;
+  const merged = sameEntries(base, inside) ? host : host === base ? inside : mergeEntries(base, inside, host);
+  const outgoing = isLast ? merged : withoutNewGitlinks(merged, host);
+  const forHost = sameEntries(outgoing, host)
+    ? undefined
+    : withOwner(await formatIndex(outgoing, hash), hash, owners.inside, owners.host);
+  const mergedContent = async (): Promise<Buffer> => (merged === host && hostFile.content) || formatIndex(merged, hash);
+  const forInside =
+    !inward || sameEntries(merged, inside)
+      ? undefined
+      : withOwner(await mergedContent(), hash, owners.host, owners.inside);
+  const times = [insideFile.modified, hostFile.modified].flatMap((time) => time?.getTime() ?? []);
+  const modified = new Date(Math.min(Date.now(), ...times));
+
+  // With no way in, the inside has not seen the host's changes, and must not seem to undo them.
+  const agreed =
+    inward || isLast ? (forHost ?? hostFile.content) : await formatIndex(withoutNewGitlinks(inside, host), hash);
+
+  return {
+    tips: forHost ? newObjects(outgoing, host) : [],
+    apply() {
+      const swap = (files: GitFiles, file: IndexFile, content: Buffer | undefined): boolean => {
+        const whileLocked = (): void => void (file.stamp = stampIn(files));
+        return !content || files.swap('index', content, () => stampIn(files) === file.stamp, { modified, whileLocked });
+      };
+      // Written first, so that a full disk stops us before either index has changed.
+      const next = forInside ? `next-${baseName(checkout)}` : sentName(checkout);
+      const isNew = agreed !== undefined && !baseContent?.equals(agreed);
+      if (isNew) scratch.write(next, agreed);
+      if (!swap(hostDirectory, hostFile, forHost)) return { outward: false, inward: false };
+      if (!swap(insideDirectory, insideFile, forInside)) return { outward: true, inward: false };
+      if (isNew) scratch.rename(next, baseName(checkout));
+      checkout.index = {
+        inside: outgoing.length < merged.length ? 'held back' : insideFile.stamp,
+        host: hostFile.stamp,
+      };
+      return { outward: true, inward: true };
+    },
+  };
+}
+
+/** The paths at which the host's `git status` would run git again. */
+export async function hostGitlinks(mirror: Mirror): Promise<string[]> {
+  const entries = await parseIndex((await readHostIndex(mirror, newCheckout(''))).content, mirror.hash);
+  return entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => Buffer.from(path, 'latin1').toString());
+}

@@ -1,0 +1,283 @@
+// One pass over a mirror: read both sides, import the objects, then move the index and the refs each way.
+import { SandboxError } from '../../common/errors.js';
+import type { Reporter } from '../../common/reporter.js';
+import { listSome, printable } from '../../common/text.js';
+import { GitFiles } from '../files/git-files.js';
+import { saveJournal, type Journal } from './journal.js';
+import { importLfsObjects } from './lfs.js';
+import { hostCheckout, insideFiles, isMirrored, MARKER, type Checkout, type Mirror } from '../mirror/mirror.js';
+import { isAncestor, moveHostRefs, park } from './park.js';
+import { importObjects } from './objects.js';
+import { isHalfDone, mentionedIds, readOperation, syncOperation } from '../files/operation.js';
+import { planHead, type CheckoutPlan } from './plan-head.js';
+import { agree, BOTH_MOVED, branchesInUse, planRefs, whyFixed, type Parking, type RefPlan } from './plan-refs.js';
+import { refCacheOf } from '../mirror/ref-cache.js';
+import { appendReflog, parseReflog } from '../files/reflog.js';
+import {
+  isObjectId,
+  parseRef,
+  readHostRefs,
+  readPackedRefs,
+  readRefs,
+  resolveHead,
+  shortName,
+  swapRef,
+  type Refs,
+} from '../files/refs.js';
+import { dropStash, pullStash, pushStash, readStash } from './stash.js';
+import { planIndex } from './sync-index.js';
+
+export interface Outcome {
+  /** Whether a side was locked or moved under us, so that another pass should follow. */
+  busy: boolean;
+  /** What could not be brought to the host, and why. */
+  failures: string[];
+}
+
+/**
+ * A `poll` deletes nothing on the host: that waits for a `checkpoint`, which can undo it.
+ * On the `last` pass the agent is gone, and nothing goes inward.
+ */
+export type Occasion = 'poll' | 'checkpoint' | 'last';
+
+const MAX_REFLOG_BYTES = 64 << 20;
+const MAX_OPERATION_BYTES = 128 << 20;
+
+export function isIntact(mirror: Mirror, inside: GitFiles): boolean {
+  const needed = [MARKER, 'HEAD', 'refs', ...(mirror.borrowedAt ? ['packed-refs'] : [])];
+  return needed.every((name) => inside.stat(name));
+}
+
+class Pass {
+  private readonly inside: GitFiles;
+  private readonly outcome: Outcome = { busy: false, failures: [] };
+  private insideRefs: Refs = new Map();
+  private hostRefs: Refs = new Map();
+  private inUse = new Set<string>();
+  private plan: RefPlan = { outward: [], inward: [], parking: [] };
+
+  constructor(
+    private readonly mirror: Mirror,
+    private readonly context: Journal,
+    private readonly reporter: Reporter,
+    private readonly occasion: Occasion,
+  ) {
+    this.inside = insideFiles(mirror, context);
+  }
+
+  private get isLast(): boolean {
+    return this.occasion === 'last';
+  }
+
+  private get goesInward(): boolean {
+    return !this.isLast && this.mirror.borrowedAt !== undefined;
+  }
+
+  private fixed = (name: string): string | undefined => whyFixed(this.mirror, this.inUse, name);
+
+  async run(): Promise<Outcome> {
+    const { mirror, inside, isLast } = this;
+    this.insideRefs = await readRefs(inside, isLast ? undefined : refCacheOf(mirror));
+    this.hostRefs = await readHostRefs(mirror, refCacheOf(mirror));
+    const stash = readStash(inside);
+    for (const { name, to } of mirror.moving ?? []) if (this.hostRefs.get(name) === to) agree(mirror, name, to);
+    if (this.context.rolledBack) return this.salvage('the session was rolled back before it was imported');
+    if (!isIntact(mirror, inside)) return this.salvage('the git directory was removed or replaced inside');
+    this.inUse = await branchesInUse(mirror);
+    const plan = (this.plan = planRefs(mirror, this.insideRefs, this.hostRefs, this.fixed));
+    if (this.occasion === 'poll') plan.outward = plan.outward.filter(({ to }) => to !== undefined);
+    await this.followMerged();
+    const checkouts: CheckoutPlan[] = [];
+    for (const checkout of mirror.checkouts) checkouts.push(...(await this.planCheckout(checkout)));
+    // Files that vanished while we read them are no wish to remove anything.
+    if (!isIntact(mirror, inside)) return { busy: true, failures: [] };
+
+    const stashed = stash.filter(({ id }) => !mirror.stash.includes(id));
+    const reflog = isLast
+      ? parseReflog(inside.read('logs/HEAD', MAX_REFLOG_BYTES)?.subarray(mirror.reflogBytes).toString())
+      : [];
+    const heads = checkouts.flatMap(({ outward }) => outward ?? []);
+    const refused = await this.import(
+      [
+        ...[...plan.outward, ...heads, ...this.unparked()].map(({ to }) => to),
+        ...stashed.map(({ id }) => id),
+        ...checkouts.flatMap(({ index }) => index?.tips ?? []),
+      ],
+      [
+        ...reflog.map(({ id }) => id),
+        ...checkouts.flatMap(({ checkout, operation }) => mentionedIds(checkout, operation)),
+      ],
+    );
+    const isRefused = (id: string | undefined): boolean => refused.has(id ?? '');
+    plan.outward = plan.outward.filter(({ to }) => !isRefused(to));
+    plan.parking = plan.parking.filter(({ to }) => !isRefused(to));
+
+    // The index goes before the refs: a commit made between the two then undoes nothing.
+    for (const each of checkouts) {
+      const head = parseRef(inside.at(each.checkout.path).read('HEAD'));
+      if (isRefused(resolveHead(head, (name) => this.insideRefs.get(name))))
+        Object.assign(each, { inStep: false, outward: undefined });
+      if (each.inStep && !each.index?.tips.some(isRefused)) this.applyIndex(each);
+    }
+    if (this.goesInward) this.moveInward(checkouts);
+    await this.moveOutward(checkouts);
+    await this.park();
+    await pushStash(
+      mirror,
+      stashed.filter(({ id }) => !isRefused(id)),
+    );
+    if (this.occasion !== 'poll') await dropStash(mirror, stash);
+    if (this.goesInward && !(await pullStash(mirror, inside, stash))) this.outcome.busy = true;
+    for (const each of checkouts) this.carryOperation(each);
+    if (!this.outcome.busy && checkouts.some(({ checkout, inStep }) => inStep && !checkout.path)) {
+      await appendReflog(
+        mirror,
+        inside,
+        reflog.filter(({ id }) => !isRefused(id)),
+      );
+    }
+    return this.outcome;
+  }
+
+  /** Keeps the refs, and moves none of the host's. After `rm -rf .git`, what is there is another repository. */
+  private async salvage(why: string): Promise<Outcome> {
+    const isNew = ([name, id]: [string, string]): boolean =>
+      isObjectId(id) &&
+      id !== this.hostRefs.get(name) &&
+      id !== this.mirror.refs[name] &&
+      (isMirrored(name) || !this.mirror.stash.includes(id));
+    this.plan.parking = [...this.insideRefs].filter(isNew).map(([name, to]) => ({ name, to, why }));
+    const refused = await this.import(
+      this.unparked().map(({ to }) => to),
+      [],
+    );
+    this.plan.parking = this.plan.parking.filter(({ to }) => !refused.has(to));
+    await this.park();
+    return this.outcome;
+  }
+
+  /** Once the user has merged what was parked, the session follows the host again. */
+  private async followMerged(): Promise<void> {
+    for (const parked of this.plan.parking) {
+      const { name, to, why } = parked;
+      const onHost = this.hostRefs.get(name);
+      if (why !== BOTH_MOVED || this.mirror.parked[name] !== to || !isObjectId(onHost)) continue;
+      if (await isAncestor(this.mirror, to, onHost)) this.plan.inward.push({ name, from: to, to: onHost });
+    }
+  }
+
+  private async planCheckout(checkout: Checkout): Promise<CheckoutPlan[]> {
+    const { mirror, plan, inside, insideRefs, hostRefs, fixed } = this;
+    const result = await planHead(mirror, checkout, { inside, insideRefs, hostRefs, fixed, plan });
+    if (!result) return [];
+    try {
+      result.operation = readOperation(inside.at(checkout.path), MAX_OPERATION_BYTES);
+      if (result.inStep) result.index = await planIndex(mirror, checkout, this.context, this.isLast);
+    } catch (error) {
+      if (!(error instanceof SandboxError)) throw error;
+      this.outcome.failures.push(error.message);
+    }
+    return [result];
+  }
+
+  private unparked(): Parking[] {
+    return this.plan.parking.filter(({ name, to }) => this.mirror.parked[name] !== to);
+  }
+
+  private async import(tips: (string | undefined)[], mentioned: string[]): Promise<Map<string, string>> {
+    const { mirror, plan } = this;
+    if (tips.length > 0 || this.isLast) await importLfsObjects(this.inside, mirror.commonDirectory);
+    const heads = mirror.checkouts.map(({ head }) => resolveHead(head, (name) => this.hostRefs.get(name)));
+    const known = [...heads, ...plan.outward.map(({ from }) => from), ...Object.values(mirror.parked)].filter(
+      isObjectId,
+    );
+    const refused = await importObjects(mirror, this.inside, { tips: tips.filter(isObjectId), mentioned, known });
+    for (const tip of tips) if (tip && refused.has(tip)) this.outcome.failures.push(refused.get(tip) ?? '');
+    return refused;
+  }
+
+  private applyIndex(each: CheckoutPlan): void {
+    const { checkout, index } = each;
+    const done = index?.apply() ?? { outward: true, inward: true };
+    // `git commit -a` moves the branch first, and holds this lock until the index follows.
+    const host = GitFiles.trusted(hostCheckout(this.mirror, checkout).gitDirectory);
+    if (!done.inward || (this.plan.inward.length > 0 && host.stat('index.lock'))) {
+      this.outcome.busy = true;
+      this.plan.inward = [];
+      each.inward = undefined;
+    }
+    if (!done.outward && this.isLast) this.outcome.failures.push(printable(`${host.path}/index.lock is in the way`));
+    if (!done.outward) {
+      this.plan.outward = [];
+      Object.assign(each, { outward: undefined, inStep: false });
+    }
+  }
+
+  private moveInward(checkouts: CheckoutPlan[]): void {
+    const { inside, mirror } = this;
+    const packed: Refs = this.plan.inward.length > 0 ? readPackedRefs(inside) : new Map();
+    for (const { name, from, to } of this.plan.inward.toSorted((a, b) => Number(!!a.to) - Number(!!b.to))) {
+      if (swapRef(inside, name, from, to, packed)) agree(mirror, name, to);
+    }
+    for (const { checkout, inward } of checkouts) {
+      if (inward && swapRef(inside, inward.name, inward.from, inward.to, packed)) checkout.head = inward.to;
+    }
+  }
+
+  private async moveOutward(checkouts: CheckoutPlan[]): Promise<void> {
+    const { mirror, plan, outcome } = this;
+    mirror.moving = plan.outward;
+    for (const { checkout, outward } of checkouts) checkout.movingTo = outward?.to;
+    if (plan.outward.length + plan.inward.length > 0 || checkouts.some(({ outward }) => outward))
+      saveJournal(this.context);
+    const failed = await moveHostRefs(mirror, this.context.session, plan.outward);
+    for (const move of plan.outward) {
+      const why = failed.get(move);
+      if (why === undefined) agree(mirror, move.name, move.to);
+      else if (this.isLast && isObjectId(move.to)) plan.parking.push({ name: move.name, to: move.to, why });
+    }
+    const deleted = plan.outward.filter(
+      (move) => !move.to && !failed.has(move) && /^refs\/(heads|tags)\//.test(move.name),
+    );
+    const names = deleted.map(({ name, from }) => `${shortName(name)} (was ${from?.slice(0, 10)})`);
+    if (names.length > 0) this.reporter.notice(`the session deleted ${listSome(names)}`);
+    for (const { checkout, outward } of checkouts) {
+      if (!outward) continue;
+      const [why] = (await moveHostRefs(hostCheckout(mirror, checkout), this.context.session, [outward])).values();
+      if (why === undefined) checkout.head = outward.to;
+      else outcome.failures.push(why);
+      checkout.movingTo = undefined;
+    }
+    mirror.moving = undefined;
+  }
+
+  private async park(): Promise<void> {
+    const { notices, failures } = await park(this.mirror, this.context.session, this.unparked());
+    const { tree } = this.mirror;
+    for (const notice of notices)
+      this.reporter.notice(tree && tree !== this.context.project ? `in ${printable(tree)}, ${notice}` : notice);
+    this.outcome.failures.push(...failures);
+  }
+
+  private carryOperation({ checkout, inStep, operation }: CheckoutPlan): void {
+    const host = GitFiles.trusted(hostCheckout(this.mirror, checkout).gitDirectory);
+    const mayMove = (ref: string): boolean => ref.startsWith('refs/heads/') && this.fixed(ref) === undefined;
+    if (inStep)
+      syncOperation(checkout, {
+        inside: this.inside.at(checkout.path),
+        host,
+        found: operation,
+        inward: this.goesInward,
+        mayMove,
+      });
+    else if (this.isLast && !this.outcome.busy && isHalfDone(operation)) {
+      this.reporter.notice(
+        'a merge or rebase was left half-done inside while HEAD moved on the host: its commits and files are kept, but it must be started again',
+      );
+    }
+  }
+}
+
+export function syncMirror(mirror: Mirror, context: Journal, reporter: Reporter, occasion: Occasion): Promise<Outcome> {
+  return new Pass(mirror, context, reporter, occasion).run();
+}

@@ -1,0 +1,78 @@
+// `git config` inside never writes the real config. What it set is kept for the project's later sessions.
+import { join } from 'node:path';
+import { readJson, writeAtomic } from '../../common/files.js';
+import type { Reporter } from '../../common/reporter.js';
+import { listSome } from '../../common/text.js';
+import { projectDirectory, projectKey } from '../../state/projects.js';
+import { parseConfig, settingsForInside, valueOf, type Setting } from '../files/config.js';
+import { git } from '../host/run.js';
+import { inRepository, isLinked } from '../host/locate.js';
+import { insideFiles, type Mirror, type MirrorContext } from './mirror.js';
+import { digest } from '../files/operation.js';
+import { isRefName } from '../files/refs.js';
+
+/** A change stands only while the host still has the values that it was made over. */
+interface Kept {
+  version: 1;
+  changes: { key: string; over: string[]; values: string[] }[];
+}
+
+/** A later session must still be able to open the repository, and must run no program that an earlier one chose. */
+const KEEPABLE =
+  /^(remote|branch|user|pull|push|fetch|rebase|rerere)\.|^submodule\..+\.(url|active|branch)$|^core\.(hookspath|autocrlf|eol|sparsecheckout(cone)?)$/;
+
+function keptFile(mirror: Mirror, { project }: MirrorContext): string {
+  return join(projectDirectory(project, 'git'), `${projectKey(mirror.gitDirectory)}.json`);
+}
+
+const valuesOf = (settings: readonly Setting[], key: string): string[] =>
+  settings.filter(([name]) => name === key).map(([, value]) => value);
+const same = (a: readonly string[], b: readonly string[]): boolean => a.join('\0') === b.join('\0');
+
+export function withKeptSettings(mirror: Mirror, context: MirrorContext): Setting[] {
+  const changes = (readJson<Kept>(keptFile(mirror, context))?.changes ?? []).filter(({ key, over }) =>
+    same(over, valuesOf(mirror.settings, key)),
+  );
+  return [
+    ...mirror.settings.filter(([name]) => !changes.some(({ key }) => key === name)),
+    ...changes.flatMap(({ key, values }) => values.map((value): Setting => [key, value])),
+  ];
+}
+
+/** The one thing that does reach the host: which branch of a remote that it already has a new branch follows. */
+async function setUpstreams(mirror: Mirror, inside: readonly Setting[]): Promise<void> {
+  for (const [key, merge] of inside) {
+    const branch = /^branch\.(.+)\.merge$/.exec(key)?.[1];
+    const remote = valueOf(inside, `branch.${branch}.remote`);
+    const isOurs = isLinked(mirror)
+      ? mirror.ownBranch === `refs/heads/${branch}`
+      : `refs/heads/${branch}` in mirror.refs;
+    if (!branch || !remote || !isOurs || !isRefName(merge) || valueOf(mirror.settings, key)) continue;
+    if (!valueOf(mirror.settings, `remote.${remote}.url`)) continue;
+    await git(['config', '--', `branch.${branch}.remote`, remote], inRepository(mirror));
+    await git(['config', '--', key, merge], inRepository(mirror));
+  }
+}
+
+export async function keepSettings(mirror: Mirror, context: MirrorContext, reporter: Reporter): Promise<void> {
+  const content = insideFiles(mirror, context).read('config');
+  const parsed = content && digest(content) !== mirror.configDigest ? await parseConfig(content) : undefined;
+  if (!parsed) return;
+  const inside = settingsForInside(parsed, 'repository');
+  const before = withKeptSettings(mirror, context);
+  const changes = [...new Set([...inside, ...mirror.settings].map(([key]) => key))]
+    .filter((key) => KEEPABLE.test(key))
+    .map((key) => ({ key, over: valuesOf(mirror.settings, key), values: valuesOf(inside, key) }))
+    .filter(({ over, values }) => !same(over, values));
+  writeAtomic(keptFile(mirror, context), JSON.stringify({ version: 1, changes } satisfies Kept));
+  await setUpstreams(mirror, inside);
+  const fresh = changes.filter(
+    ({ key, values }) => !/^(branch|submodule)\.|\.fetch$/.test(key) && !same(values, valuesOf(before, key)),
+  );
+  if (fresh.length > 0) {
+    const names = listSome(
+      fresh.map(({ key, values }) => (values.length > 0 ? `${key}=${values.at(-1)}` : `${key} unset`)),
+    );
+    reporter.notice(`git settings made inside hold for later sessions, but not for your own git: ${names}`);
+  }
+}

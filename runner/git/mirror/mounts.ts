@@ -1,0 +1,63 @@
+// Where a mirror's directories appear inside.
+import { realpathSync } from 'node:fs';
+import { basename, join, relative, resolve } from 'node:path';
+import { isWithin, unlessMissing } from '../../common/files.js';
+import type { Mount } from '../../engine/engine.js';
+import { GitFiles } from '../files/git-files.js';
+import type { Mirror } from './mirror.js';
+
+/** The real objects are lent out below this, away from any `rm -rf .git`. */
+export const BORROWED = '/.sandbox-git';
+/** Git follows no longer chain of alternates. */
+const MAX_ALTERNATE_DEPTH = 5;
+
+export const bind = (source: string, target: string, writable: boolean): Mount => ({
+  kind: 'bind',
+  source,
+  target,
+  writable,
+});
+
+/** An object store, and those that it borrows from in turn, each where git inside will look for it. */
+function storeMounts(path: string, target: string, mayLend: (store: string) => boolean, depth = 0): Mount[] {
+  const source = unlessMissing(() => realpathSync.native(path));
+  if (source === undefined || !mayLend(source) || depth > MAX_ALTERNATE_DEPTH) return [];
+  const alternates = GitFiles.trusted(source).text('info/alternates')?.split('\n') ?? [];
+  return [
+    bind(source, target, false),
+    ...alternates
+      .filter((line) => basename(line) === 'objects')
+      .flatMap((line) => storeMounts(resolve(source, line), resolve(target, line), mayLend, depth + 1)),
+  ];
+}
+
+/** The real objects, read-only. Git LFS looks for its own beside every alternate. */
+export function borrowedMounts(
+  { commonDirectory, borrowedAt }: Pick<Mirror, 'commonDirectory' | 'borrowedAt'>,
+  mayLend: (store: string) => boolean,
+): Mount[] {
+  return borrowedAt === undefined
+    ? []
+    : ['objects', 'lfs/objects'].flatMap((store) =>
+        storeMounts(join(commonDirectory, store), join(borrowedAt, store), mayLend),
+      );
+}
+
+/** A mount point cannot be renamed or removed, so this keeps a checkout's `.git` the one that the host's git trusts. */
+export function guardMounts(tree: string, project: string): Mount[] {
+  const entry = isWithin(tree, project)
+    ? GitFiles.untrusted(project).at(relative(project, tree)).stat('.git')
+    : undefined;
+  const gitfile = join(tree, '.git');
+  return [
+    ...(entry && tree !== project ? [bind(tree, tree, true)] : []),
+    ...(entry?.isFile() ? [bind(gitfile, gitfile, false)] : []),
+  ];
+}
+
+/** Each target once, and a parent before what is mounted inside it. */
+export function inMountOrder(mounts: readonly Mount[]): Mount[] {
+  return [...new Map(mounts.map((mount) => [mount.target, mount])).values()].sort(
+    (a, b) => a.target.length - b.target.length,
+  );
+}

@@ -1,0 +1,199 @@
+// A session's git: private directories in place of the real ones, and the import of what is done in them.
+import { lchownSync, lstatSync, mkdirSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { SandboxError } from '../../common/errors.js';
+import { isWithin, unlessMissing } from '../../common/files.js';
+import type { Reporter } from '../../common/reporter.js';
+import { printable } from '../../common/text.js';
+import type { Mount } from '../../engine/engine.js';
+import { privateHome, projectDirectory } from '../../state/projects.js';
+import { sessionDirectory, type SessionRecord } from '../../state/sessions.js';
+import { readHostConfig, type HostConfig } from '../files/config.js';
+import { disarmCheckout, reportDisarmed } from '../planted/disarm.js';
+import { fillPrivateDirectory, newMirror, type Placement } from './fill.js';
+import { finishImport } from '../import/finish.js';
+import { GitFiles, type Owner } from '../files/git-files.js';
+import { closeJournal, listJournals, removeDirectories, saveJournal, type Journal } from '../import/journal.js';
+import {
+  inRepository,
+  isLinked,
+  listModules,
+  locateRepository,
+  worktreeOf,
+  type Located,
+  type Repository,
+} from '../host/locate.js';
+import { foreignOwner } from './mirror.js';
+import { bind, BORROWED, borrowedMounts, guardMounts, inMountOrder } from './mounts.js';
+import { writeUserConfig } from './user-config.js';
+import { Watcher } from '../import/watch.js';
+
+/** File times lag the clock by up to a tick. */
+const CLOCK_SLACK_MS = 20;
+
+export interface PrivateGitRequest {
+  record: SessionRecord;
+  /** Directories of the project that hold a `.git`. */
+  nestedRepositories: readonly string[];
+  /** Paths of the project that are mount points inside. */
+  immovable?: readonly string[];
+  reporter: Reporter;
+  /** Whom the command runs as, seen from inside. By default, the project's owner. */
+  user?: Owner;
+  /** An empty directory for the private one, where the engine has fixed its place. */
+  rootFor?: (index: number) => string;
+  /** Gets the mounts early where that can be done, so that a container starts while they are filled. */
+  onMounts?: (mounts: Mount[]) => void;
+}
+
+export interface PrivateGit {
+  /** To follow the project's own mount. */
+  mounts: Mount[];
+  env: Record<string, string>;
+  /** Brings both sides in step now, deletions included: call it before each checkpoint. */
+  sync(): Promise<void>;
+  /** Keeps them in step from now on. */
+  watch(): void;
+  /** Imports all that is left; false when some must wait. No process of the container may still run. */
+  finish(): Promise<boolean>;
+  /** For a container that never ran a command. */
+  discard(): Promise<unknown>;
+}
+
+/**
+ * Fills `placement` from a repository and its submodules, and adds their mirrors to the journal.
+ * `lend` says where each one's real objects will be seen from inside.
+ */
+export async function mirrorRepository(
+  journal: Journal,
+  repository: Repository,
+  placement: Placement,
+  lend: (repository: Repository) => string,
+): Promise<HostConfig> {
+  const borrowedAt = lend(repository);
+  const config = await readHostConfig(inRepository(repository));
+  const mirror = newMirror(repository, { ...placement, borrowedAt }, config.repository);
+  journal.mirrors.push(mirror);
+  await fillPrivateDirectory(mirror, journal);
+  await Promise.all(
+    listModules(GitFiles.trusted(repository.gitDirectory)).map((path) => {
+      const gitDirectory = join(repository.gitDirectory, path);
+      const below = {
+        root: placement.root,
+        prefix: join(placement.prefix, path),
+        scratch: join(placement.scratch, encodeURIComponent(path)),
+      };
+      return mirrorRepository(journal, { gitDirectory, commonDirectory: gitDirectory }, below, lend);
+    }),
+  );
+  return config;
+}
+
+export function newJournal({ id, project, owner }: SessionRecord, directory: string, user?: Owner): Journal {
+  const { uid, gid } = statSync(project);
+  const owners = { host: { uid, gid }, inside: user ?? { uid, gid } };
+  return {
+    version: 1,
+    session: id,
+    project,
+    owner,
+    owners,
+    since: Date.now() - CLOCK_SLACK_MS,
+    directory,
+    mirrors: [],
+  };
+}
+
+/** A nested gitfile may be an agent's, so it is followed out of the project only to a worktree that names it back. */
+function needsOwnMirror(tree: string, nested: Located, { project, mirrors }: Journal): boolean {
+  if (mirrors.some(({ gitDirectory }) => isWithin(nested.gitDirectory, gitDirectory))) return false;
+  if (!isLinked(nested)) return nested.gitDirectory === nested.namedPath && isWithin(nested.gitDirectory, project);
+  return !isWithin(nested.gitDirectory, project) && worktreeOf(GitFiles.trusted(nested.gitDirectory)) === tree;
+}
+
+async function prepare(journal: Journal, request: PrivateGitRequest): Promise<Mount[]> {
+  const { record, nestedRepositories, rootFor, onMounts } = request;
+  const { project, directory, mirrors } = journal;
+  const owner = foreignOwner(journal);
+  const mounts: Mount[] = [];
+  // Sorted, so that a clone comes before its own submodules and worktrees.
+  const trees = nestedRepositories.map((path) => resolve(project, path)).sort();
+  const allMounts = (): Mount[] => {
+    const guarded = [project, ...trees, ...mirrors.flatMap(({ tree }) => tree ?? [])];
+    return inMountOrder([...guarded.flatMap((tree) => guardMounts(tree, project)), ...mounts]);
+  };
+  let lent = 0;
+  const add = async (tree: string, located: Located, isVouchedFor: boolean): Promise<HostConfig> => {
+    const first = mirrors.length;
+    const root = rootFor?.(first) ?? join(directory, `private-${first}`);
+    mkdirSync(root, { recursive: true });
+    if (owner) lchownSync(root, owner.uid, owner.gid);
+    const placement = { root, prefix: '', scratch: join(directory, `scratch-${first}`), tree };
+    const mayLend = (store: string): boolean => isVouchedFor || isWithin(store, project);
+    const lend = ({ commonDirectory }: Repository): string => {
+      const borrowedAt = `${BORROWED}/${lent++}`;
+      mounts.push(...borrowedMounts({ commonDirectory, borrowedAt }, mayLend));
+      if (isAlone) onMounts?.(allMounts());
+      return borrowedAt;
+    };
+    mounts.push(bind(root, located.namedPath, true));
+    const config = await mirrorRepository(journal, located, placement, lend);
+    return config;
+  };
+
+  if (unlessMissing(() => lstatSync(join(project, '.git')))?.isSymbolicLink()) {
+    throw new SandboxError(
+      `${printable(project)}/.git is a symlink, which cannot be protected. Replace it with a file that says "gitdir: PATH".`,
+    );
+  }
+  const top = locateRepository(project);
+  // Then the mounts are known before anything is copied.
+  const isAlone = top && trees.length === 0 && listModules(GitFiles.trusted(top.gitDirectory)).length === 0;
+  const { user } = top ? await add(project, top, true) : await readHostConfig({ cwd: '/', gitDirectory: '/dev/null' });
+  writeUserConfig(
+    user,
+    GitFiles.untrusted(privateHome(record), owner),
+    GitFiles.trusted(projectDirectory(record.worktree?.checkout ?? project, 'git')),
+  );
+  for (const tree of trees) {
+    const nested = locateRepository(tree);
+    if (nested && needsOwnMirror(tree, nested, journal)) await add(tree, nested, isLinked(nested));
+  }
+  return allMounts();
+}
+
+/** Also for a directory with no repository: the user's identity goes in, and what `git init` makes is disarmed. */
+export async function openPrivateGit(request: PrivateGitRequest): Promise<PrivateGit> {
+  const { record, nestedRepositories, reporter, user } = request;
+  const journal = { ...newJournal(record, sessionDirectory(record.id, 'git'), user), immovable: request.immovable };
+  const watcher = new Watcher(journal, reporter);
+  const remove = (): boolean => {
+    closeJournal(journal);
+    removeDirectories(journal);
+    return true;
+  };
+  let ending: Promise<boolean> | undefined;
+  try {
+    // A repository that another session's agent has just made is not the user's, and is not disarmed yet.
+    for (const other of listJournals()) {
+      for (const path of ['.', ...nestedRepositories]) {
+        reportDisarmed(await disarmCheckout(resolve(record.project, path), other), other.project, reporter);
+      }
+    }
+    // Should we be killed now, the next command only removes the directory: no agent has written anything to disarm.
+    saveJournal({ ...journal, since: Number.MAX_SAFE_INTEGER });
+    const mounts = await prepare(journal, request);
+    saveJournal(journal);
+    return {
+      mounts,
+      env: {},
+      sync: () => watcher.sync('checkpoint'),
+      watch: () => watcher.start(),
+      finish: () => (ending ??= watcher.stop().then(() => finishImport(journal, reporter))),
+      discard: () => (ending ??= watcher.stop().then(remove)),
+    };
+  } catch (error) {
+    remove();
+    throw error;
+  }
+}

@@ -1,0 +1,35 @@
+// Opening thousands of loose refs would be most of a session's start, so a crowded directory is remembered.
+import { join } from 'node:path';
+import { readJson, writeAtomic } from '../../common/files.js';
+import { projectDirectory, projectKey } from '../../state/projects.js';
+import type { Mirror } from './mirror.js';
+import { readHostRefs, type RefCache, type Refs } from '../files/refs.js';
+
+const CROWDED = 200;
+
+type Stored = [key: string, stamp: string, refs: [string, string][], directories: string[]][];
+
+const caches = new WeakMap<Mirror, RefCache>();
+
+export function refCacheOf(mirror: Mirror): RefCache {
+  const cache = caches.get(mirror) ?? new Map();
+  caches.set(mirror, cache);
+  return cache;
+}
+
+/** The real refs, read with the help of what the project's earlier sessions saw. */
+export async function readRefsAtStart(mirror: Mirror, project: string): Promise<Refs> {
+  const file = join(projectDirectory(project, 'git'), `${projectKey(mirror.gitDirectory)}.refs-v1.json`);
+  const cache = refCacheOf(mirror);
+  const stored = readJson<Stored>(file) ?? [];
+  for (const [key, stamp, refs, directories] of stored) cache.set(key, { stamp, refs: new Map(refs), directories });
+  const all = await readHostRefs(mirror, cache);
+  const crowded = [...cache].filter(
+    ([key, { refs }]) => refs.size >= CROWDED && key.startsWith(`${mirror.commonDirectory}/refs/`),
+  );
+  if (crowded.some(([, { stamp }]) => !stored.some(([, known]) => known === stamp))) {
+    const fresh: Stored = crowded.map(([key, { stamp, refs, directories }]) => [key, stamp, [...refs], directories]);
+    writeAtomic(file, JSON.stringify(fresh));
+  }
+  return all;
+}

@@ -1,0 +1,38 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { formatConfig, settingsForInside, valueOf, type Setting } from '../files/config.js';
+import { GitFiles } from '../files/git-files.js';
+
+/** Without the user's own ignore file, `git add .` inside would commit what they always leave out. */
+const USER_FILES = [
+  { key: 'core.excludesfile', usual: 'ignore', name: '.gitignore_global' },
+  { key: 'core.attributesfile', usual: 'attributes', name: '.gitattributes_global' },
+];
+
+/**
+ * Puts the user's identity and habits in the sandbox's home. `written` remembers what was put there,
+ * so that a `git config --global` inside stands until the host's own settings change.
+ */
+export function writeUserConfig(settings: readonly Setting[], home: GitFiles, written: GitFiles): void {
+  const put = (name: string, content: string): void => {
+    if (home.stat(name) && written.text(name) === content) return;
+    if (home.stat(name)?.isDirectory()) return;
+    home.write(name, content);
+    written.write(name, content);
+  };
+  const inside = settingsForInside(settings, 'user');
+  const { XDG_CONFIG_HOME, EMAIL, GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL } = process.env;
+  for (const { key, usual, name } of USER_FILES) {
+    const path = valueOf(settings, key)?.replace(/^~(?=\/)/, homedir);
+    const content = GitFiles.trusted('/').text(
+      join('/', path ?? join(XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', usual)),
+    );
+    if (content === undefined) continue;
+    put(name, content);
+    inside.push([key, `~/${name}`]);
+  }
+  if (EMAIL) inside.unshift(['user.email', EMAIL]);
+  if (GIT_AUTHOR_NAME) inside.push(['user.name', GIT_AUTHOR_NAME]);
+  if (GIT_AUTHOR_EMAIL) inside.push(['user.email', GIT_AUTHOR_EMAIL]);
+  put('.gitconfig', formatConfig([...inside, ['safe.directory', '*'], ['init.defaultrefformat', 'files']]));
+}
