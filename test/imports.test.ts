@@ -20,7 +20,7 @@ const SERVICES = [
 /** What each part may import, beside itself and `common`. */
 const MAY_IMPORT = {
   common: [],
-  classifier: [],
+  classifier: ['git'],
   state: [],
   channel: ['classifier'],
   supervisor: ['channel', 'classifier'],

@@ -1,4 +1,5 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { hasCode } from './errors.js';
 
 /** Runs a file operation; undefined when the path is not there. */
@@ -21,12 +22,23 @@ export function readJson<T>(path: string): T | undefined {
   return unlessMissing(() => JSON.parse(readFileSync(path, 'utf8')) as T);
 }
 
-/** A reader, or a kill half-way, sees the old content or the new, never a part. */
+/** Waits until a file's content, or a directory's list of names, is on the disk. */
+export function flushToDisk(path: string): void {
+  const descriptor = openSync(path, 'r');
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** A reader, a kill or a power cut sees the old content or the new, never a part. */
 export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
   const temporary = `${path}.${process.pid}.tmp`;
   try {
-    writeFileSync(temporary, content, { mode });
+    writeFileSync(temporary, content, { mode, flush: true });
     renameSync(temporary, path);
+    flushToDisk(dirname(path));
   } catch (error) {
     rmSync(temporary, { force: true });
     throw error;

@@ -1,12 +1,13 @@
 // Whether a destructive command has anything to destroy. When that cannot be found out, it has.
 import { dirname } from 'node:path';
 import { isWithin } from '../../common/files.js';
+import { askGit } from '../../git/host/run.js';
 import type { Call } from '../call.js';
 import type { Loss } from '../policy.js';
 import { hasOption, valuesOf } from '../rules/arguments.js';
 import { hasHole } from '../shell/holes.js';
 import { entries, exists, expandGlob, isGlob, status } from './disk.js';
-import { askGit, changesIn, repositoryOf, type Change } from './repository.js';
+import { changesIn, repositoryOf, type Change } from './repository.js';
 import { absolute, locate, namesOf, type Target, type Terrain } from './target.js';
 
 /** Searches of the disk and of git for one input. */

@@ -1,5 +1,4 @@
 // Which settings cross the wall, in either direction. Everything here is an allow-list.
-import { fieldsOf, gitBytes, tryGit, type GitOptions } from '../host/run.js';
 
 export type Setting = [key: string, value: string];
 
@@ -66,30 +65,4 @@ export function formatConfig(settings: readonly Setting[]): string {
       return header === open ? line : (open = header) + line;
     })
     .join('');
-}
-
-function parseSetting(record: string): Setting {
-  const end = record.indexOf('\n');
-  return end < 0 ? [record, 'true'] : [record.slice(0, end), record.slice(end + 1)];
-}
-
-export interface HostConfig {
-  user: Setting[];
-  repository: Setting[];
-}
-
-/** What the host's git sees, with its includes followed. */
-export async function readHostConfig(options: GitOptions): Promise<HostConfig> {
-  const fields = (await gitBytes(['config', '--list', '--show-scope', '-z'], options)).toString().split('\0');
-  const inScope = (...scopes: string[]): Setting[] =>
-    fields.filter((_, at) => at % 2 === 1 && scopes.includes(fields[at - 1] ?? '')).map(parseSetting);
-  // Apple's git has a scope of its own, which it calls unknown.
-  return { user: inScope('unknown', 'system', 'global'), repository: inScope('local', 'worktree') };
-}
-
-/** Parses an agent's config as mere text, following no include. Undefined when it is malformed. */
-export async function parseConfig(input: Buffer): Promise<Setting[] | undefined> {
-  const args = ['config', '--file', '-', '--no-includes', '--list', '-z'];
-  const { status, stdout } = await tryGit(args, { cwd: '/', gitDirectory: '/dev/null', input });
-  return status === 0 ? fieldsOf(stdout.toString()).map(parseSetting) : undefined;
 }

@@ -3,11 +3,10 @@ import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { formatBytes, printable } from '../../common/text.js';
-import { draftName, isAbandoned } from './drafts.js';
+import { draftName } from './drafts.js';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 const SETTLE_MS = 20;
-const MAX_NAME_BYTES = 255;
 const MAX_FILE_BYTES = 400 * 2 ** 20;
 /** No name of a ref or a submodule has this many parts, and each step down costs more than the last. */
 const MAX_DEPTH = 32;
@@ -23,6 +22,8 @@ export interface WriteOptions {
   mode?: number;
   /** Git trusts an index entry only if the file is older than the index, so a copy must keep its time. */
   modified?: Date;
+  /** On the disk before it gets its name, so that a power cut leaves the old content or the new. */
+  flush?: boolean;
 }
 
 /** A symlink in the way counts as nothing there. */
@@ -53,8 +54,8 @@ export class GitFiles {
     private readonly owner?: Owner,
   ) {}
 
-  static trusted(root: string): GitFiles {
-    return new GitFiles(root, '', true);
+  static trusted(root: string, owner?: Owner): GitFiles {
+    return new GitFiles(root, '', true, owner);
   }
 
   /** What is created is given to `owner`. */
@@ -163,13 +164,14 @@ export class GitFiles {
     this.enter(directory, () => {}, true);
   }
 
-  private draft(path: string, content: string | Uint8Array, { mode, modified }: WriteOptions): string {
+  private draft(path: string, content: string | Uint8Array, { mode, modified, flush }: WriteOptions): string {
     const draft = `${dirname(path)}/${draftName()}`;
     const descriptor = fs.openSync(draft, 'wx', mode);
     try {
       fs.writeFileSync(descriptor, content);
       if (modified) fs.futimesSync(descriptor, modified, modified);
       if (this.owner) fs.fchownSync(descriptor, this.owner.uid, this.owner.gid);
+      if (flush) fs.fsyncSync(descriptor);
     } catch (error) {
       fs.unlinkSync(draft);
       throw error;
@@ -185,7 +187,7 @@ export class GitFiles {
 
   /**
    * Replaces a file under git's own lock, or with no content removes it, if `isUnchanged` still holds.
-   * The lock is held only for the rename, since a git that meets it fails. It names our draft, and so this process.
+   * The lock is held only for the rename, since a git that meets it fails.
    */
   swap(
     name: string,
@@ -198,7 +200,6 @@ export class GitFiles {
       let lock: number | undefined;
       try {
         lock = fs.openSync(`${path}.lock`, 'wx');
-        fs.writeSync(lock, basename(draft));
         if (!isUnchanged()) return false;
         if (content === undefined) unlessAbsent(() => fs.unlinkSync(path));
         else fs.renameSync(draft, path);
@@ -216,14 +217,6 @@ export class GitFiles {
       }
     };
     return this.beside(name, replace, true) ?? false;
-  }
-
-  /** Removes the drafts and the locks of any process of ours that was killed here. */
-  clearAbandoned(): void {
-    for (const { name } of this.list()) {
-      if (name.endsWith('.lock') && (isAbandoned(name) || isAbandoned(String(this.read(name, MAX_NAME_BYTES)))))
-        this.remove(name);
-    }
   }
 
   rename(name: string, sibling: string): void {

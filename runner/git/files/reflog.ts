@@ -1,9 +1,5 @@
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { withoutCredentials } from './config.js';
-import { GitFiles } from './git-files.js';
-import type { Mirror } from '../mirror/mirror.js';
-import { isObjectId, readHostHead, resolveHead, usesReftable } from './refs.js';
+import { isObjectId } from './refs.js';
 
 export interface LogEntry {
   id: string;
@@ -29,13 +25,4 @@ export function formatReflog(entries: readonly LogEntry[], from?: string): strin
       return `${previous} ${id} ${name} <${email}> ${date}\t${withoutCredentials(message)}\n`;
     })
     .join('');
-}
-
-/** With the session's own entries, `git reflog` on the host finds a commit that was made and reset away inside. */
-export async function appendReflog(mirror: Mirror, inside: GitFiles, entries: readonly LogEntry[]): Promise<void> {
-  const host = GitFiles.trusted(mirror.gitDirectory);
-  const head = entries.length > 0 && resolveHead(await readHostHead(mirror), (name) => mirror.refs[name]);
-  if (!head || entries.at(-1)?.id !== head || usesReftable(mirror) || !host.stat('logs/HEAD')) return;
-  appendFileSync(join(host.path, 'logs/HEAD'), formatReflog(entries, head));
-  mirror.reflogBytes = inside.stat('logs/HEAD')?.size ?? 0;
 }

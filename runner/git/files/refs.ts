@@ -3,8 +3,6 @@ import { readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { GitFiles, settledStamp } from './git-files.js';
-import { git, tryGit } from '../host/run.js';
-import { inRepository, isLinked, type Repository } from '../host/locate.js';
 
 /** A ref's value is an object id, or `ref: NAME`. */
 export type Refs = Map<string, string>;
@@ -85,7 +83,7 @@ async function readRefDirectory(files: GitFiles, directory: string): Promise<{ r
   return { refs, directories: files.directories(directory, entries) };
 }
 
-async function readLooseRefs(
+export async function readLooseRefs(
   files: GitFiles,
   cache: RefCache,
   directory = 'refs',
@@ -106,28 +104,6 @@ export async function readRefs(files: GitFiles, cache: RefCache = new Map()): Pr
   const refs = readPackedRefs(files, cache);
   for (const [name, value] of loose) refs.set(name, value);
   return refs;
-}
-
-export function usesReftable({ commonDirectory }: Repository): boolean {
-  return GitFiles.trusted(commonDirectory).stat('reftable/tables.list') !== undefined;
-}
-
-export async function readHostRefs(repository: Repository, cache: RefCache = new Map()): Promise<Refs> {
-  if (usesReftable(repository)) {
-    const format = '--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)';
-    const listing = await git(['for-each-ref', format], inRepository(repository));
-    return new Map([...listing.matchAll(/^([^ \n]+) ([^\n]+)/gm)].map(([, name = '', value = '']) => [name, value]));
-  }
-  const refs = await readRefs(GitFiles.trusted(repository.commonDirectory), cache);
-  if (!isLinked(repository)) return refs;
-  for (const name of refs.keys()) if (PER_WORKTREE_REF.test(name)) refs.delete(name);
-  return readLooseRefs(GitFiles.trusted(repository.gitDirectory), cache, 'refs', refs);
-}
-
-export async function readHostHead(repository: Repository): Promise<string | undefined> {
-  if (!usesReftable(repository)) return parseRef(GitFiles.trusted(repository.gitDirectory).read('HEAD'));
-  const { status, stdout } = await tryGit(['symbolic-ref', '-q', 'HEAD'], inRepository(repository));
-  return status === 0 ? `ref: ${stdout.toString().trimEnd()}` : git(['rev-parse', 'HEAD'], inRepository(repository));
 }
 
 /** Moves, makes or (with no `to`) deletes a ref in git's files, unless it has left `from`. */

@@ -1,5 +1,6 @@
 import { relative, resolve } from 'node:path';
-import { fieldsOf, gitFailure, tryGit } from './run.js';
+import { HostRepository } from './repository.js';
+import { fieldsOf } from './run.js';
 import { locateRepository } from './locate.js';
 
 /** The nearest checkout above `path`: git refuses a question about a file in a submodule. */
@@ -21,12 +22,9 @@ export async function ignoredAmong(project: string, paths: readonly string[]): P
     );
   }
   for (const [cwd, names] of groups) {
-    const gitDirectory = locateRepository(cwd)?.gitDirectory;
-    if (!gitDirectory) continue;
-    const args = ['check-ignore', '-z', '--stdin'];
-    const input = [...names.keys()].join('\0');
-    const { status, stdout, stderr } = await tryGit(args, { cwd, gitDirectory, input, env: { GIT_WORK_TREE: cwd } });
-    if (status !== 0 && status !== 1) throw gitFailure(args, cwd, stderr);
+    const repository = HostRepository.ofCheckout(cwd);
+    if (!repository) continue;
+    const { stdout } = await repository.ask(['check-ignore', '-z', '--stdin'], { input: [...names.keys()].join('\0') });
     for (const name of fieldsOf(stdout.toString())) ignored.add(names.get(name) ?? name);
   }
   return ignored;

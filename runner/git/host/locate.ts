@@ -2,7 +2,6 @@ import { lstatSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { unlessMissing } from '../../common/files.js';
 import { GitFiles } from '../files/git-files.js';
-import type { GitOptions } from './run.js';
 
 export interface Repository {
   /** Holds HEAD and the index. */
@@ -52,13 +51,4 @@ export function listModules(files: GitFiles, directory = 'modules'): string[] {
   return files
     .directories(directory)
     .flatMap((path) => (files.stat(`${path}/HEAD`)?.isFile() ? [path] : listModules(files, path)));
-}
-
-/** Options for a git that needs no working tree, and so is kept out of it. Cut short, it could leave a lock behind. */
-export function inRepository(
-  { gitDirectory }: Pick<Repository, 'gitDirectory'>,
-  more: Partial<GitOptions> = {},
-): GitOptions {
-  const env = { GIT_WORK_TREE: gitDirectory, ...more.env };
-  return { ...more, cwd: gitDirectory, gitDirectory, env, sheltered: true };
 }

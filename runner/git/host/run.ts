@@ -1,20 +1,12 @@
-// The one way that the host runs git. A working tree may hold what an agent wrote, so nothing in it is ever run.
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
-import { delimiter, isAbsolute } from 'node:path';
+// Starts git. Nothing else in the product does, and no program that a session could have written is ever run.
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { debugCall, ignoring } from '../../common/debug.js';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
+import { LIST_PROGRAMS, restrictPrograms, type Restrictions } from './configured-programs.js';
+import { gitEnvironment, type GitOptions } from './environment.js';
 
-export interface GitOptions {
-  cwd: string;
-  /** Names the repository outright, so that git does not search for one from `cwd`. */
-  gitDirectory?: string;
-  /** Settings for this run only. */
-  config?: Record<string, string>;
-  env?: Record<string, string>;
-  input?: string | Uint8Array;
-  /** Out of reach of Ctrl-C, a hang-up, or a kill of our process group. */
-  sheltered?: boolean;
-}
+export type { GitOptions };
 
 export interface GitResult {
   /** -1 after a signal. */
@@ -23,62 +15,40 @@ export interface GitResult {
   stderr: string;
 }
 
-const INERT_CONFIG = {
-  'core.hooksPath': '/dev/null',
-  'core.fsmonitor': 'false',
-  'gc.auto': '0',
-  'maintenance.auto': 'false',
-  'submodule.recurse': 'false',
-  'log.showSignature': 'false',
-};
+/** As we call them, these read no file of a working tree and move no ref, so no setting can make them run a program. */
+const RUNS_NOTHING = new Set(
+  `--version branch cat-file check-attr check-ignore config diff-tree for-each-ref index-pack log ls-tree merge-base mktree
+   pack-objects prune repack rev-list rev-parse unpack-objects`.split(/\s+/),
+);
 
-const INERT_ENV = {
-  LC_ALL: 'C',
-  // No transport at all, or a partial clone would fetch any object that an agent names.
-  GIT_ALLOW_PROTOCOL: '',
-  GIT_NO_LAZY_FETCH: '1',
-  GIT_NO_REPLACE_OBJECTS: '1',
-  GIT_OPTIONAL_LOCKS: '0',
-  GIT_TERMINAL_PROMPT: '0',
-  GIT_EDITOR: ':',
-};
+function runsNothing([command = '', ...args]: readonly string[]): boolean {
+  if (command === 'branch') return args[0] === '--show-current';
+  return RUNS_NOTHING.has(command) || (command === 'ls-files' && args[0] === '--stage');
+}
 
-/** Git's other variables redirect it to another repository, index or program: a hook that calls us has them set. */
-const KEPT_GIT_VARIABLE = /^GIT_(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
+// Loaded on first use, as it would cost every hook call a millisecond.
+const childProcess = (): typeof import('node:child_process') => process.getBuiltinModule('node:child_process');
 
-/** `npx` and an active virtualenv put directories of the project on PATH, where an agent could leave a `git`. */
-const PROJECT_BIN = /\/(node_modules\/\.bin|\.?venv\/bin)\/?$/;
+/** Values may be secrets, so only the command and its options are logged. */
+function logCall([command, ...args]: readonly string[], { cwd }: GitOptions): (outcome: string) => void {
+  const flags = (): string[] => args.filter((arg) => arg.startsWith('-')).map((arg) => arg.replace(/=.*/s, ''));
+  return debugCall(() => `git ${[command, ...flags()].join(' ')} at ${cwd}`);
+}
 
-function environment({ gitDirectory, config, env }: GitOptions): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => !name.startsWith('GIT_') || KEPT_GIT_VARIABLE.test(name),
-  );
-  const path = (process.env.PATH ?? '').split(delimiter).filter((bin) => isAbsolute(bin) && !PROJECT_BIN.test(bin));
-  const settings = Object.entries({ ...INERT_CONFIG, ...config });
-  return {
-    ...Object.fromEntries(inherited),
-    ...INERT_ENV,
-    PATH: path.join(delimiter) || undefined,
-    GIT_DIR: gitDirectory,
-    // Unlike `-c`, these take a key with `=` in it.
-    GIT_CONFIG_COUNT: String(settings.length),
-    ...Object.fromEntries(
-      settings.flatMap(([key, value], index) => [
-        [`GIT_CONFIG_KEY_${index}`, key],
-        [`GIT_CONFIG_VALUE_${index}`, value],
-      ]),
-    ),
-    ...env,
-  };
+function start(args: readonly string[], options: GitOptions): ChildProcessWithoutNullStreams {
+  const done = logCall(args, options);
+  const env = gitEnvironment(options);
+  const child = childProcess().spawn('git', args, { cwd: options.cwd, env, detached: options.sheltered });
+  child.on('close', (status, signal) => done(signal ?? `exit ${status}`));
+  child.stdin.on('error', ignoring('git may exit before it has read everything, and its status says why'));
+  if (options.input !== undefined) child.stdin.end(options.input);
+  return child;
 }
 
 /** Starts git for a caller that streams. Pass the child to `gitExit` at once. */
 export function spawnGit(args: readonly string[], options: GitOptions): ChildProcessWithoutNullStreams {
-  const child = spawn('git', args, { cwd: options.cwd, env: environment(options), detached: options.sheltered });
-  // Git may exit before it has read everything; its status says why.
-  child.stdin.on('error', () => {});
-  if (options.input !== undefined) child.stdin.end(options.input);
-  return child;
+  if (!runsNothing(args)) throw new Error(`git ${args[0]} may run a configured program, so it cannot be streamed`);
+  return start(args, options);
 }
 
 export function gitExit(child: ChildProcessWithoutNullStreams): Promise<Omit<GitResult, 'stdout'>> {
@@ -92,16 +62,25 @@ export function gitExit(child: ChildProcessWithoutNullStreams): Promise<Omit<Git
   });
 }
 
+/** Read anew each time, since a setting can change at any moment. */
+export async function readRestrictions(options: GitOptions): Promise<Restrictions> {
+  const { status, stdout, stderr } = await tryGit(LIST_PROGRAMS, { ...options, input: '' });
+  // 1 means that no setting matches.
+  if (status !== 0 && status !== 1) throw gitFailure(LIST_PROGRAMS, options.cwd, stderr);
+  return restrictPrograms(stdout.toString(), options);
+}
+
 /** Runs git to its end, whatever its status. */
 export async function tryGit(args: readonly string[], options: GitOptions): Promise<GitResult> {
-  const child = spawnGit(args, { ...options, input: options.input ?? '' });
+  const restricted = runsNothing(args) ? {} : (await readRestrictions(options)).config;
+  const child = start(args, { ...options, config: { ...options.config, ...restricted }, input: options.input ?? '' });
   const chunks: Buffer[] = [];
   child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
   return { ...(await gitExit(child)), stdout: Buffer.concat(chunks) };
 }
 
 export function gitFailure(args: readonly string[], cwd: string, stderr: string): SandboxError {
-  const reason = stderr.trim().split('\n').slice(-4).join(' ');
+  const reason = stderr.trim().split('\n').slice(-4).join(' ') || 'it was killed, or gave no reason';
   return new SandboxError(printable(`git ${args[0]} failed in ${cwd}: ${reason}`));
 }
 
@@ -115,6 +94,30 @@ export async function gitBytes(args: readonly string[], options: GitOptions): Pr
 /** Git's output as text, without its last newline. A failure throws. */
 export async function git(args: readonly string[], options: GitOptions): Promise<string> {
   return (await gitBytes(args, options)).toString().replace(/\n$/, '');
+}
+
+const ASKING = { timeout: 3000, maxBuffer: 64 << 20, encoding: 'utf8' } as const;
+
+/** A question for the classifier, which cannot wait. The repository may be a stranger's, so no filter runs. Undefined when git fails. */
+export function askGit(root: string, args: readonly string[]): string | undefined {
+  const options = { cwd: root, trees: [root] };
+  const ask = (words: readonly string[], config?: GitOptions['config']): { status: number | null; stdout: string } => {
+    const done = logCall(words, options);
+    const result = childProcess().spawnSync('git', words, {
+      ...ASKING,
+      cwd: root,
+      env: gitEnvironment({ ...options, config }),
+    });
+    done(`exit ${result.status}`);
+    return result;
+  };
+  const listing = runsNothing(args) ? undefined : ask(LIST_PROGRAMS);
+  if (listing && listing.status !== 0 && listing.status !== 1) return undefined;
+  const { status, stdout } = ask(
+    args,
+    listing && restrictPrograms(listing.stdout, options, { runsFilters: false }).config,
+  );
+  return status === 0 ? stdout : undefined;
 }
 
 /** The records of git's `-z` output. */

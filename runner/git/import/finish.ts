@@ -1,5 +1,4 @@
 // The end of a session's git, once no process of the agent is left: by the session itself, or after a crash.
-import { lchownSync, lstatSync, readdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onFullDisk } from '../../common/disk.js';
@@ -7,13 +6,13 @@ import { messageOf } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
+import { HostRepository } from '../host/repository.js';
 import { adoptModules, adoptWorktrees } from '../mirror/adopt.js';
 import { boundsOf, disarmDirectory, disarmPointer, reportDisarmed } from '../planted/disarm.js';
 import { findRepositories, type Found } from '../planted/find-repositories.js';
-import { GitFiles, type Owner } from '../files/git-files.js';
 import { closeJournal, removeDirectories, saveJournal, type Journal } from './journal.js';
 import { keepSettings } from '../mirror/kept-settings.js';
-import { foreignOwner, identityOf, insideFiles, type Mirror } from '../mirror/mirror.js';
+import { hostCheckout, identityOf, insideFiles, type Mirror } from '../mirror/mirror.js';
 import { clearQuarantine } from './objects.js';
 import { isIntact, syncMirror } from './sync.js';
 
@@ -36,14 +35,6 @@ function survey(journal: Journal): Found {
   });
 }
 
-/** What root's git wrote in another user's repository would lock that user out. */
-export function giveBack(directory: string, owner: Owner): void {
-  for (const name of readdirSync(directory, { recursive: true, encoding: 'utf8' })) {
-    if (lstatSync(join(directory, name), { throwIfNoEntry: false })?.uid === 0)
-      lchownSync(join(directory, name), owner.uid, owner.gid);
-  }
-}
-
 async function finishMirror(
   mirror: Mirror,
   journal: Journal,
@@ -53,7 +44,7 @@ async function finishMirror(
     return { failures: [printable(`the repository ${mirror.gitDirectory} is no longer there`)], busy: false };
   }
   await clearQuarantine(mirror);
-  for (const { path } of mirror.checkouts) GitFiles.trusted(mirror.gitDirectory).at(path).clearAbandoned();
+  for (const checkout of mirror.checkouts) await hostCheckout(mirror, checkout).clearAbandoned();
   const intact = isIntact(mirror, insideFiles(mirror, journal));
   journal.mirrors.push(...(await adoptModules(mirror, journal.mirrors, journal)));
   if (intact) await adoptWorktrees(mirror, journal);
@@ -63,8 +54,7 @@ async function finishMirror(
     outcome = await syncMirror(mirror, journal, reporter, 'last');
   }
   if (intact) await keepSettings(mirror, journal, reporter);
-  const owner = foreignOwner(journal);
-  if (owner) giveBack(mirror.commonDirectory, owner);
+  new HostRepository(mirror).returnToOwner();
   return outcome;
 }
 

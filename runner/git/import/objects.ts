@@ -7,8 +7,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hasCode } from '../../common/errors.js';
 import { projectKey } from '../../state/projects.js';
 import { GitFiles } from '../files/git-files.js';
-import { git, gitExit, gitFailure, spawnGit, type GitOptions } from '../host/run.js';
-import { inRepository } from '../host/locate.js';
+import { HostRepository, type CommandOptions } from '../host/repository.js';
+import { gitExit, gitFailure } from '../host/run.js';
 import type { Mirror } from '../mirror/mirror.js';
 import { isObjectId } from '../files/refs.js';
 import { isolateFailures } from '../host/isolate-failures.js';
@@ -79,29 +79,23 @@ async function release(quarantine: string, store: string): Promise<void> {
   }
 }
 
-async function absent(ids: readonly string[], options: GitOptions): Promise<string[]> {
-  if (ids.length === 0) return [];
-  const answers = await git(['cat-file', '--batch-check=%(objectname)', '--buffer'], { ...options, input: lines(ids) });
-  return answers.split('\n').flatMap((answer) => (answer.endsWith(' missing') ? answer.slice(0, -8) : []));
-}
-
-async function receive(pack: string, isPartial: boolean, options: GitOptions): Promise<void> {
+async function receive(pack: string, mirror: Mirror, options: CommandOptions): Promise<void> {
   const file = await open(pack);
   const { buffer: header } = await file.read(Buffer.alloc(12), 0, 12, 0);
   // A partial clone lacks, by design, objects that `--strict` would look for.
-  const args = isPartial
+  const args = mirror.isPartial
     ? ['index-pack', '--stdin', '--fsck-objects']
     : header.readUInt32BE(8) < UNPACK_LIMIT
       ? ['unpack-objects', '-q', STRICT]
       : ['index-pack', '--stdin', STRICT];
-  const child = spawnGit(args, options);
+  const child = new HostRepository(mirror).spawn(args, options);
   child.stdout.resume();
   // When git stops reading, its status says why.
   const [{ status, stderr }] = await Promise.all([
     gitExit(child),
     pipeline(file.createReadStream(), child.stdin).catch(() => {}),
   ]);
-  if (status !== 0) throw gitFailure(args, options.cwd, stderr);
+  if (status !== 0) throw gitFailure(args, mirror.gitDirectory, stderr);
 }
 
 /** `git gc` clears a directory of this name too. */
@@ -133,7 +127,11 @@ export async function importObjects(mirror: Mirror, inside: GitFiles, wanted: Wa
   const host = GitFiles.trusted(mirror.commonDirectory);
   const idsIn = (files: GitFiles): string[] => files.text('shallow')?.split('\n').filter(isObjectId) ?? [];
   const cuts = idsIn(inside);
-  const lacking = new Set(await absent([...candidates, ...cuts, ...wanted.known], inRepository(mirror)));
+  const repository = new HostRepository(mirror);
+  const absent = async (ids: string[], options: CommandOptions): Promise<string[]> => [
+    ...(await repository.missing(ids, options)),
+  ];
+  const lacking = await repository.missing([...candidates, ...cuts, ...wanted.known]);
   if (!candidates.some((id) => lacking.has(id))) return new Map();
 
   const staging = join(mirror.scratch, 'objects');
@@ -143,15 +141,14 @@ export async function importObjects(mirror: Mirror, inside: GitFiles, wanted: Wa
   const shallow = join(mirror.scratch, 'shallow');
   await stage(inside.at('objects'), staging);
   if (newCuts.length > 0) await writeFile(shallow, lines([...idsIn(host), ...newCuts]));
-  const using = (objects: string, input?: string): GitOptions =>
-    inRepository(mirror, {
-      input,
-      env: {
-        GIT_OBJECT_DIRECTORY: objects,
-        GIT_ALTERNATE_OBJECT_DIRECTORIES: `"${store.replace(/["\\]/g, '\\$&')}"`,
-        ...(newCuts.length > 0 && { GIT_SHALLOW_FILE: shallow }),
-      },
-    });
+  const using = (objects: string, input?: string): CommandOptions => ({
+    input,
+    env: {
+      GIT_OBJECT_DIRECTORY: objects,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: `"${store.replace(/["\\]/g, '\\$&')}"`,
+      ...(newCuts.length > 0 && { GIT_SHALLOW_FILE: shallow }),
+    },
+  });
   const tips = new Set(wanted.tips);
   const nowhere = new Set(
     await absent(
@@ -178,15 +175,15 @@ export async function importObjects(mirror: Mirror, inside: GitFiles, wanted: Wa
           '--window=0',
           ...missing,
         ];
-        const child = spawnGit(args, using(staging, walk));
+        const child = repository.spawn(args, using(staging, walk));
         const [{ status, stderr }] = await Promise.all([
           gitExit(child),
           pipeline(child.stdout, createWriteStream(pack)),
         ]);
         if (status !== 0) throw gitFailure(args, mirror.gitDirectory, stderr);
         await mkdir(join(quarantine, 'pack'), { recursive: true });
-        await receive(pack, mirror.isPartial, using(quarantine));
-        await git(['rev-list', '--objects', '--quiet', ...missing, '--stdin'], using(quarantine, walk));
+        await receive(pack, mirror, using(quarantine));
+        await repository.run(['rev-list', '--objects', '--quiet', ...missing, '--stdin'], using(quarantine, walk));
         const unused = await absent(newCuts, using(quarantine));
         const used = newCuts.filter((id) => !unused.includes(id));
         if (used.length > 0) host.write('shallow', lines([...new Set([...idsIn(host), ...used])]));

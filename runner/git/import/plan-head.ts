@@ -2,10 +2,11 @@
 import { join } from 'node:path';
 import type { GitFiles } from '../files/git-files.js';
 import { isLinked } from '../host/locate.js';
+import type { Move } from '../host/repository.js';
 import { hostCheckout, type Checkout, type Mirror } from '../mirror/mirror.js';
 import type { OperationFiles } from '../files/operation.js';
-import { BOTH_MOVED, type Move, type RefPlan } from './plan-refs.js';
-import { isObjectId, parseRef, readHostHead, resolveHead, symbolicTarget, type Refs } from '../files/refs.js';
+import { BOTH_MOVED, type RefPlan } from './plan-refs.js';
+import { isObjectId, parseRef, resolveHead, symbolicTarget, type Refs } from '../files/refs.js';
 import type { IndexPlan } from './sync-index.js';
 
 export interface CheckoutPlan {
@@ -39,7 +40,7 @@ export async function planHead(
 ): Promise<CheckoutPlan | undefined> {
   const name = join(checkout.path, 'HEAD');
   const seen = parseRef(inside.read(name));
-  const theirs = await readHostHead(hostCheckout(mirror, checkout));
+  const theirs = await hostCheckout(mirror, checkout).head();
   if (seen === undefined || theirs === undefined) return undefined;
   if (theirs === checkout.movingTo) checkout.head = theirs;
   if (isLinked(mirror) && theirs !== checkout.head) mirror.ownBranch = symbolicTarget(theirs) ?? mirror.ownBranch;

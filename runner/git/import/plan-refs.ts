@@ -1,15 +1,9 @@
 // The three-way decision for every ref: which side moved, and whether it may move the other.
 import { GitFiles } from '../files/git-files.js';
 import { isLinked } from '../host/locate.js';
+import type { Move } from '../host/repository.js';
 import { hostCheckout, isMirrored, type Mirror } from '../mirror/mirror.js';
-import { isObjectId, readHostHead, symbolicTarget, type Refs } from '../files/refs.js';
-
-export interface Move {
-  name: string;
-  from?: string;
-  /** None for a deletion. */
-  to?: string;
-}
+import { isObjectId, symbolicTarget, type Refs } from '../files/refs.js';
 
 export interface Parking {
   name: string;
@@ -36,7 +30,7 @@ export async function branchesInUse(mirror: Mirror): Promise<Set<string>> {
     const path = `worktrees/${name}`;
     if (mirror.checkouts.some((checkout) => checkout.path === path)) continue;
     const branch =
-      symbolicTarget(await readHostHead(hostCheckout(mirror, { path }))) ??
+      symbolicTarget(await hostCheckout(mirror, { path }).head()) ??
       host.text(`${path}/rebase-merge/head-name`)?.trimEnd();
     if (branch) branches.add(branch);
   }

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import { GitFiles, stampOf } from '../files/git-files.js';
-import { git } from '../host/run.js';
 import {
   formatIndex,
   GITLINK,
@@ -14,8 +13,14 @@ import {
   type HashName,
   type IndexEntry,
 } from '../files/index-file.js';
-import { inRepository } from '../host/locate.js';
-import { hostCheckout, insideFiles, newCheckout, type Checkout, type Mirror, type MirrorContext } from '../mirror/mirror.js';
+import {
+  hostCheckout,
+  insideFiles,
+  newCheckout,
+  type Checkout,
+  type Mirror,
+  type MirrorContext,
+} from '../mirror/mirror.js';
 
 interface IndexFile {
   stamp: string;
@@ -27,7 +32,7 @@ export interface IndexPlan {
   /** The objects that the host needs first. */
   tips: string[];
   /** Each is false when that side is busy or has moved on. */
-  apply(): { outward: boolean; inward: boolean };
+  apply(): Promise<{ outward: boolean; inward: boolean }>;
 }
 
 const baseName = ({ path }: Checkout): string => `index-${encodeURIComponent(path)}`;
@@ -47,11 +52,10 @@ export async function readHostIndex(mirror: Mirror, checkout: Checkout): Promise
   if (!index.content || !files.list().some(({ name }) => name.startsWith('sharedindex.'))) return index;
   const scratch = GitFiles.trusted(mirror.scratch);
   const env = { GIT_INDEX_FILE: join(mirror.scratch, 'joined') };
+  // A git that was killed here left its lock.
+  scratch.remove('joined.lock');
   scratch.write('joined', index.content, index);
-  await git(
-    ['update-index', '--no-split-index'],
-    inRepository(repository, { env, config: { 'core.splitIndex': 'false' } }),
-  );
+  await repository.run(['update-index', '--no-split-index'], { env, config: { 'core.splitIndex': 'false' } });
   const content = scratch.read('joined');
   rmSync(env.GIT_INDEX_FILE);
   return { ...index, content };
@@ -108,10 +112,13 @@ export async function planIndex(
   const { hash } = mirror;
   const { owners } = context;
   const insideDirectory = insideFiles(mirror, context).at(checkout.path);
-  const hostDirectory = GitFiles.trusted(hostCheckout(mirror, checkout).gitDirectory);
+  const repository = hostCheckout(mirror, checkout);
   const scratch = GitFiles.trusted(mirror.scratch);
   const inward = !isLast && mirror.borrowedAt !== undefined;
-  if (stampIn(insideDirectory) === checkout.index.inside && (!inward || stampIn(hostDirectory) === checkout.index.host))
+  if (
+    stampIn(insideDirectory) === checkout.index.inside &&
+    (!inward || stampIn(repository.files) === checkout.index.host)
+  )
     return undefined;
 
   const insideFile = readIndex(insideDirectory);
@@ -141,21 +148,24 @@ export async function planIndex(
 
   return {
     tips: forHost ? newObjects(outgoing, host) : [],
-    apply() {
-      const swap = (files: GitFiles, file: IndexFile, content: Buffer | undefined): boolean => {
-        const whileLocked = (): void => void (file.stamp = stampIn(files));
-        return !content || files.swap('index', content, () => stampIn(files) === file.stamp, { modified, whileLocked });
-      };
+    async apply() {
       // Written first, so that a full disk stops us before either index has changed.
       const next = forInside ? `next-${baseName(checkout)}` : sentName(checkout);
       const isNew = agreed !== undefined && !baseContent?.equals(agreed);
       if (isNew) scratch.write(next, agreed);
-      if (!swap(hostDirectory, hostFile, forHost)) return { outward: false, inward: false };
-      if (!swap(insideDirectory, insideFile, forInside)) return { outward: true, inward: false };
+      const hostStamp = forHost
+        ? await repository.tryWriteIndex(forHost, { over: hostFile.stamp, modified })
+        : hostFile.stamp;
+      if (hostStamp === undefined) return { outward: false, inward: false };
+      let insideStamp = insideFile.stamp;
+      const isUnchanged = (): boolean => stampIn(insideDirectory) === insideFile.stamp;
+      const whileLocked = (): void => void (insideStamp = stampIn(insideDirectory));
+      if (forInside && !insideDirectory.swap('index', forInside, isUnchanged, { modified, whileLocked }))
+        return { outward: true, inward: false };
       if (isNew) scratch.rename(next, baseName(checkout));
       checkout.index = {
-        inside: outgoing.length < merged.length ? 'held back' : insideFile.stamp,
-        host: hostFile.stamp,
+        inside: outgoing.length < merged.length ? 'held back' : insideStamp,
+        host: hostStamp,
       };
       return { outward: true, inward: true };
     },

@@ -3,20 +3,21 @@ import { SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome, printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
+import { HostRepository } from '../host/repository.js';
+import { appendReflog } from './head-reflog.js';
 import { saveJournal, type Journal } from './journal.js';
 import { importLfsObjects } from './lfs.js';
 import { hostCheckout, insideFiles, isMirrored, MARKER, type Checkout, type Mirror } from '../mirror/mirror.js';
-import { isAncestor, moveHostRefs, park } from './park.js';
+import { park } from './park.js';
 import { importObjects } from './objects.js';
 import { isHalfDone, mentionedIds, readOperation, syncOperation } from '../files/operation.js';
 import { planHead, type CheckoutPlan } from './plan-head.js';
 import { agree, BOTH_MOVED, branchesInUse, planRefs, whyFixed, type Parking, type RefPlan } from './plan-refs.js';
 import { refCacheOf } from '../mirror/ref-cache.js';
-import { appendReflog, parseReflog } from '../files/reflog.js';
+import { parseReflog } from '../files/reflog.js';
 import {
   isObjectId,
   parseRef,
-  readHostRefs,
   readPackedRefs,
   readRefs,
   resolveHead,
@@ -78,7 +79,7 @@ class Pass {
   async run(): Promise<Outcome> {
     const { mirror, inside, isLast } = this;
     this.insideRefs = await readRefs(inside, isLast ? undefined : refCacheOf(mirror));
-    this.hostRefs = await readHostRefs(mirror, refCacheOf(mirror));
+    this.hostRefs = await new HostRepository(mirror).refs(refCacheOf(mirror));
     const stash = readStash(inside);
     for (const { name, to } of mirror.moving ?? []) if (this.hostRefs.get(name) === to) agree(mirror, name, to);
     if (this.context.rolledBack) return this.salvage('the session was rolled back before it was imported');
@@ -117,7 +118,7 @@ class Pass {
       const head = parseRef(inside.at(each.checkout.path).read('HEAD'));
       if (isRefused(resolveHead(head, (name) => this.insideRefs.get(name))))
         Object.assign(each, { inStep: false, outward: undefined });
-      if (each.inStep && !each.index?.tips.some(isRefused)) this.applyIndex(each);
+      if (each.inStep && !each.index?.tips.some(isRefused)) await this.applyIndex(each);
     }
     if (this.goesInward) this.moveInward(checkouts);
     await this.moveOutward(checkouts);
@@ -162,7 +163,8 @@ class Pass {
       const { name, to, why } = parked;
       const onHost = this.hostRefs.get(name);
       if (why !== BOTH_MOVED || this.mirror.parked[name] !== to || !isObjectId(onHost)) continue;
-      if (await isAncestor(this.mirror, to, onHost)) this.plan.inward.push({ name, from: to, to: onHost });
+      if (await new HostRepository(this.mirror).isAncestor(to, onHost))
+        this.plan.inward.push({ name, from: to, to: onHost });
     }
   }
 
@@ -196,9 +198,9 @@ class Pass {
     return refused;
   }
 
-  private applyIndex(each: CheckoutPlan): void {
+  private async applyIndex(each: CheckoutPlan): Promise<void> {
     const { checkout, index } = each;
-    const done = index?.apply() ?? { outward: true, inward: true };
+    const done = (await index?.apply()) ?? { outward: true, inward: true };
     // `git commit -a` moves the branch first, and holds this lock until the index follows.
     const host = GitFiles.trusted(hostCheckout(this.mirror, checkout).gitDirectory);
     if (!done.inward || (this.plan.inward.length > 0 && host.stat('index.lock'))) {
@@ -226,11 +228,12 @@ class Pass {
 
   private async moveOutward(checkouts: CheckoutPlan[]): Promise<void> {
     const { mirror, plan, outcome } = this;
+    const reason = `sandbox: session ${this.context.session}`;
     mirror.moving = plan.outward;
     for (const { checkout, outward } of checkouts) checkout.movingTo = outward?.to;
     if (plan.outward.length + plan.inward.length > 0 || checkouts.some(({ outward }) => outward))
       saveJournal(this.context);
-    const failed = await moveHostRefs(mirror, this.context.session, plan.outward);
+    const failed = await new HostRepository(mirror).tryMoveRefs(plan.outward, { reason });
     for (const move of plan.outward) {
       const why = failed.get(move);
       if (why === undefined) agree(mirror, move.name, move.to);
@@ -243,7 +246,7 @@ class Pass {
     if (names.length > 0) this.reporter.notice(`the session deleted ${listSome(names)}`);
     for (const { checkout, outward } of checkouts) {
       if (!outward) continue;
-      const [why] = (await moveHostRefs(hostCheckout(mirror, checkout), this.context.session, [outward])).values();
+      const [why] = (await hostCheckout(mirror, checkout).tryMoveRefs([outward], { reason })).values();
       if (why === undefined) checkout.head = outward.to;
       else outcome.failures.push(why);
       checkout.movingTo = undefined;

@@ -38,7 +38,7 @@ function directoriesBelow(files: GitFiles, directory: string): string[] {
 function directoriesOf(mirror: Mirror, journal: Journal): [GitFiles, string][] {
   const sides = [
     insideFiles(mirror, journal),
-    ...[...new Set([mirror.gitDirectory, mirror.commonDirectory])].map(GitFiles.trusted),
+    ...[...new Set([mirror.gitDirectory, mirror.commonDirectory])].map((path) => GitFiles.trusted(path)),
   ];
   const own = mirror.checkouts.flatMap(({ path }) =>
     ['.', ...OPERATION_DIRECTORIES, 'reftable'].map((name) => `${path || '.'}/${name}`),

@@ -1,18 +1,18 @@
 // A submodule or a worktree that was first made inside needs a git directory on the host, or its gitfile dangles.
 import { dirname, join, relative, resolve } from 'node:path';
 import { isWithin } from '../../common/files.js';
-import { formatConfig, isInert, parseConfig, valueOf, type Setting } from '../files/config.js';
+import { formatConfig, isInert, valueOf, type Setting } from '../files/config.js';
+import { parseConfig } from '../host/read-config.js';
+import { HostRepository } from '../host/repository.js';
 import { newMirror } from './fill.js';
 import { GitFiles } from '../files/git-files.js';
-import { git } from '../host/run.js';
-import { gitfileTarget, inRepository, isLinked, listModules, worktreeOf } from '../host/locate.js';
-import { insideFiles, MARKER, newCheckout, type Mirror, type MirrorContext } from './mirror.js';
+import { gitfileTarget, isLinked, listModules, worktreeOf } from '../host/locate.js';
+import { hostCheckout, insideFiles, MARKER, newCheckout, type Mirror, type MirrorContext } from './mirror.js';
 import { digest } from '../files/operation.js';
-import { parseRef, usesReftable } from '../files/refs.js';
+import { parseRef } from '../files/refs.js';
 
 /** A HEAD that names no commit, for the first pass to replace. */
-const UNBORN_BRANCH = 'refs/heads/sandbox-unborn';
-const UNBORN = `ref: ${UNBORN_BRANCH}`;
+const UNBORN = 'ref: refs/heads/sandbox-unborn';
 
 /** Whether `tree` is a real directory of the project, whose gitfile leads to `gitDirectory`. */
 function isCheckoutOf(tree: string, gitDirectory: string, project: string): boolean {
@@ -50,7 +50,7 @@ export async function adoptModules(
       host.write(`${path}/config`, formatConfig(settings.filter(([key]) => key !== 'extensions.refstorage')));
       host.write(`${path}/HEAD`, `${UNBORN}\n`);
       if (!isLinked(parent))
-        await git(['config', '--', `submodule.${relative('modules', path)}.active`, 'true'], inRepository(parent));
+        await new HostRepository(parent).setConfig(`submodule.${relative('modules', path)}.active`, 'true');
     }
     inside.write(`${path}/${MARKER}`, '');
     const placement = {
@@ -83,9 +83,11 @@ export async function adoptWorktrees(mirror: Mirror, context: MirrorContext): Pr
     host.write(`${path}/commondir`, '../..\n');
     host.write(`${path}/gitdir`, `${tree}/.git\n`);
     host.write(`${path}/HEAD`, `${UNBORN}\n`);
-    if (usesReftable(mirror)) {
+    if (new HostRepository(mirror).usesReftable) {
       host.write(`${path}/reftable/tables.list`, '');
-      await git(['symbolic-ref', 'HEAD', UNBORN_BRANCH], inRepository({ gitDirectory }));
+      await hostCheckout(mirror, { path }).moveRefs([{ name: 'HEAD', to: UNBORN }], {
+        reason: 'sandbox: worktree added',
+      });
     }
     mirror.checkouts.push({ ...newCheckout(path), head: UNBORN });
   }

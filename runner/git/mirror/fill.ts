@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { isWithin, unlessMissing } from '../../common/files.js';
 import { formatConfig, settingsForInside, valueOf, withoutCredentials, type Setting } from '../files/config.js';
 import { GitFiles } from '../files/git-files.js';
+import { HostRepository } from '../host/repository.js';
 import { withKeptSettings } from './kept-settings.js';
 import { isLinked, worktreeOf, type Repository } from '../host/locate.js';
 import {
@@ -18,8 +19,8 @@ import {
 } from './mirror.js';
 import { digest, syncOperation } from '../files/operation.js';
 import { readRefsAtStart } from './ref-cache.js';
-import { readHostHead, symbolicTarget } from '../files/refs.js';
-import { readHostStash, writeStash } from '../import/stash.js';
+import { symbolicTarget } from '../files/refs.js';
+import { writeStash } from '../import/stash.js';
 import { copyIndexIn } from '../import/sync-index.js';
 
 const REFLOG_BYTES = 64 * 1024;
@@ -147,7 +148,7 @@ export async function fillPrivateDirectory(mirror: Mirror, context: MirrorContex
     else packed += `${value} ${name}\n`;
   }
   inside.write('packed-refs', packed);
-  const stash = await readHostStash(mirror);
+  const stash = await new HostRepository(mirror).stash();
   if (stash.length > 0) writeStash(inside, [], stash);
   mirror.stash = stash.map(({ id }) => id);
 
@@ -155,7 +156,7 @@ export async function fillPrivateDirectory(mirror: Mirror, context: MirrorContex
   for (const checkout of mirror.checkouts) {
     const repository = hostCheckout(mirror, checkout);
     const [from, to] = [GitFiles.trusted(repository.gitDirectory), inside.at(checkout.path)];
-    checkout.head = await readHostHead(repository);
+    checkout.head = await repository.head();
     const branch = symbolicTarget(checkout.head);
     await copyIndexIn(mirror, checkout, context);
     syncOperation(checkout, { inside: to, host: from, found: new Map(), inward: true, mayMove: () => false });

@@ -4,9 +4,10 @@ import { readJson, writeAtomic } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome } from '../../common/text.js';
 import { projectDirectory, projectKey } from '../../state/projects.js';
-import { parseConfig, settingsForInside, valueOf, type Setting } from '../files/config.js';
-import { git } from '../host/run.js';
-import { inRepository, isLinked } from '../host/locate.js';
+import { settingsForInside, valueOf, type Setting } from '../files/config.js';
+import { isLinked } from '../host/locate.js';
+import { parseConfig } from '../host/read-config.js';
+import { HostRepository } from '../host/repository.js';
 import { insideFiles, type Mirror, type MirrorContext } from './mirror.js';
 import { digest } from '../files/operation.js';
 import { isRefName } from '../files/refs.js';
@@ -49,8 +50,9 @@ async function setUpstreams(mirror: Mirror, inside: readonly Setting[]): Promise
       : `refs/heads/${branch}` in mirror.refs;
     if (!branch || !remote || !isOurs || !isRefName(merge) || valueOf(mirror.settings, key)) continue;
     if (!valueOf(mirror.settings, `remote.${remote}.url`)) continue;
-    await git(['config', '--', `branch.${branch}.remote`, remote], inRepository(mirror));
-    await git(['config', '--', key, merge], inRepository(mirror));
+    const host = new HostRepository(mirror);
+    await host.setConfig(`branch.${branch}.remote`, remote);
+    await host.setConfig(key, merge);
   }
 }
 

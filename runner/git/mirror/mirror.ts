@@ -1,12 +1,13 @@
 // A mirror is one real repository, its private directory, and what the two last agreed on.
 // It is plain JSON, so that another process can finish an import after a crash.
 import { statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { unlessMissing } from '../../common/files.js';
 import type { Setting } from '../files/config.js';
 import { GitFiles, type Owner } from '../files/git-files.js';
 import type { HashName } from '../files/index-file.js';
-import { isLinked, type Repository } from '../host/locate.js';
+import { type Repository } from '../host/locate.js';
+import { HostRepository } from '../host/repository.js';
 
 /** A HEAD and an index: the repository's own, or those of a linked worktree that lies in the project. */
 export interface Checkout {
@@ -76,8 +77,8 @@ export function insideFiles(mirror: Mirror, context: MirrorContext): GitFiles {
 export function hostCheckout(
   { gitDirectory, commonDirectory }: Repository,
   { path }: Pick<Checkout, 'path'>,
-): Repository {
-  return { gitDirectory: join(gitDirectory, path), commonDirectory };
+): HostRepository {
+  return new HostRepository({ gitDirectory: join(gitDirectory, path), commonDirectory });
 }
 
 export function newCheckout(path: string): Checkout {
@@ -87,11 +88,6 @@ export function newCheckout(path: string): Checkout {
 export function identityOf(directory: string): string {
   const stats = unlessMissing(() => statSync(directory, { bigint: true }));
   return stats ? String(stats.ino) : '';
-}
-
-/** Git shares one stash among all worktrees. Here each has its own, so that no agent pops another's. */
-export function stashRef(repository: Repository): string {
-  return isLinked(repository) ? `refs/sandbox/stash/${basename(repository.gitDirectory)}` : 'refs/stash';
 }
 
 /** The stash is a list, and is kept in step as one. Our own refs stay on the host. */

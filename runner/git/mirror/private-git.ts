@@ -8,21 +8,14 @@ import { printable } from '../../common/text.js';
 import type { Mount } from '../../engine/engine.js';
 import { privateHome, projectDirectory } from '../../state/projects.js';
 import { sessionDirectory, type SessionRecord } from '../../state/sessions.js';
-import { readHostConfig, type HostConfig } from '../files/config.js';
+import { readHostConfig, type HostConfig } from '../host/read-config.js';
+import { HostRepository } from '../host/repository.js';
 import { disarmCheckout, reportDisarmed } from '../planted/disarm.js';
 import { fillPrivateDirectory, newMirror, type Placement } from './fill.js';
 import { finishImport } from '../import/finish.js';
 import { GitFiles, type Owner } from '../files/git-files.js';
 import { closeJournal, listJournals, removeDirectories, saveJournal, type Journal } from '../import/journal.js';
-import {
-  inRepository,
-  isLinked,
-  listModules,
-  locateRepository,
-  worktreeOf,
-  type Located,
-  type Repository,
-} from '../host/locate.js';
+import { isLinked, listModules, locateRepository, worktreeOf, type Located, type Repository } from '../host/locate.js';
 import { foreignOwner } from './mirror.js';
 import { bind, BORROWED, borrowedMounts, guardMounts, inMountOrder } from './mounts.js';
 import { writeUserConfig } from './user-config.js';
@@ -71,7 +64,7 @@ export async function mirrorRepository(
   lend: (repository: Repository) => string,
 ): Promise<HostConfig> {
   const borrowedAt = lend(repository);
-  const config = await readHostConfig(inRepository(repository));
+  const config = await readHostConfig(new HostRepository(repository));
   const mirror = newMirror(repository, { ...placement, borrowedAt }, config.repository);
   journal.mirrors.push(mirror);
   await fillPrivateDirectory(mirror, journal);
@@ -149,7 +142,7 @@ async function prepare(journal: Journal, request: PrivateGitRequest): Promise<Mo
   const top = locateRepository(project);
   // Then the mounts are known before anything is copied.
   const isAlone = top && trees.length === 0 && listModules(GitFiles.trusted(top.gitDirectory)).length === 0;
-  const { user } = top ? await add(project, top, true) : await readHostConfig({ cwd: '/', gitDirectory: '/dev/null' });
+  const { user } = top ? await add(project, top, true) : await readHostConfig(undefined);
   writeUserConfig(
     user,
     GitFiles.untrusted(privateHome(record), owner),

@@ -2,8 +2,9 @@
 import { join } from 'node:path';
 import { readJson, writeAtomic } from '../../common/files.js';
 import { projectDirectory, projectKey } from '../../state/projects.js';
+import { HostRepository } from '../host/repository.js';
 import type { Mirror } from './mirror.js';
-import { readHostRefs, type RefCache, type Refs } from '../files/refs.js';
+import { type RefCache, type Refs } from '../files/refs.js';
 
 const CROWDED = 200;
 
@@ -23,7 +24,7 @@ export async function readRefsAtStart(mirror: Mirror, project: string): Promise<
   const cache = refCacheOf(mirror);
   const stored = readJson<Stored>(file) ?? [];
   for (const [key, stamp, refs, directories] of stored) cache.set(key, { stamp, refs: new Map(refs), directories });
-  const all = await readHostRefs(mirror, cache);
+  const all = await new HostRepository(mirror).refs(cache);
   const crowded = [...cache].filter(
     ([key, { refs }]) => refs.size >= CROWDED && key.startsWith(`${mirror.commonDirectory}/refs/`),
   );

@@ -2,20 +2,11 @@
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
+import { OUR_IDENTITY } from '../host/repository.js';
 import { fieldsOf, git, tryGit } from '../host/run.js';
-import { isAncestor } from '../import/park.js';
 import { isHalfDone, readOperation } from '../files/operation.js';
-import { readHostHead, shortName, symbolicTarget } from '../files/refs.js';
-import {
-  commitTree,
-  mergeTrees,
-  OUR_IDENTITY,
-  readWork,
-  saveSubmoduleCommits,
-  squashRef,
-  withSquashed,
-  type Work,
-} from './work.js';
+import { shortName, symbolicTarget } from '../files/refs.js';
+import { commitTree, mergeTrees, readWork, saveSubmoduleCommits, squashRef, withSquashed, type Work } from './work.js';
 import { headOf, inCheckout, repositoryOf, uncommittedPaths, withWorktreeList, type Worktree } from './worktrees.js';
 
 export interface MergeOptions {
@@ -67,7 +58,7 @@ async function plan(worktree: Worktree, head: string, work: Work): Promise<{ res
   const [log, changes, branch] = await Promise.all([
     git(['log', '-z', '--reverse', '--format=%H%x00%s', `${ours}..${work.head}`, '--'], inCheckout(checkout)),
     git(['diff-tree', '-r', '-z', '--name-status', head, tree], inCheckout(checkout)),
-    readHostHead(repositoryOf(checkout)),
+    repositoryOf(checkout).head(),
   ]);
   const commits = pairsOf(log).map(([id, subject]) => ({ id, subject }));
   const files = pairsOf(changes).map(([status, path]) => ({ status, path }));
@@ -106,7 +97,7 @@ async function mergeAlone(worktree: Worktree, { squash, dryRun }: MergeOptions):
   const source = work.commit === work.head ? work.head : await commit(work.tree, [work.head], `Work from ${name}`);
   const merged = squash
     ? await commit(tree, [head], squashMessage(result))
-    : (await isAncestor(repositoryOf(checkout), head, source))
+    : (await repositoryOf(checkout).isAncestor(head, source))
       ? source
       : await commit(tree, [head, source], `Merge branch '${worktree.branch}'`);
   await saveSubmoduleCommits(name, repositoryOf(path).gitDirectory, repositoryOf(checkout).gitDirectory);

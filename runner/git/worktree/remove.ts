@@ -4,9 +4,6 @@ import { count, listSome } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
 import { git } from '../host/run.js';
 import { listModules } from '../host/locate.js';
-import { stashRef } from '../mirror/mirror.js';
-import { isAncestor } from '../import/park.js';
-import { readHostHead, readHostRefs } from '../files/refs.js';
 import { mergeTrees, readWork, saveSubmoduleCommits, squashRef, withSquashed, type Work } from './work.js';
 import {
   headOf,
@@ -28,7 +25,7 @@ export interface RemoveOptions {
 async function isMerged(worktree: Worktree, commit: string): Promise<boolean> {
   const { checkout } = worktree;
   const ours = await withSquashed(worktree, await headOf(checkout));
-  if (await isAncestor(repositoryOf(checkout), commit, ours)) return true;
+  if (await repositoryOf(checkout).isAncestor(commit, ours)) return true;
   const { tree, conflicts } = await mergeTrees(checkout, ours, commit);
   return conflicts.length === 0 && tree === (await git(['rev-parse', `${ours}^{tree}`], inCheckout(checkout)));
 }
@@ -48,7 +45,7 @@ async function unmergedWork(worktree: Worktree, work: Work): Promise<string[]> {
     ? await uncommittedPaths(path, { inSubmodules: true })
     : [...work.uncommitted, ...work.repositories];
   if (dirty.length > 0) found.push(`uncommitted changes (${listSome(dirty)})`);
-  if ((await readHostRefs(repository)).has(stashRef(repository))) found.push('a stash');
+  if ((await repository.refs()).has(repository.stashRef)) found.push('a stash');
   const stranded = await saveSubmoduleCommits(name, repository.gitDirectory, repositoryOf(checkout).gitDirectory);
   if (stranded.length > 0) found.push(`unpushed commits in the submodule ${listSome(stranded)}`);
   return found;
@@ -70,14 +67,14 @@ export function removeWorktree(worktree: Worktree, { force, beforeRemoving }: Re
     await beforeRemoving();
 
     const repository = repositoryOf(path);
-    const refs = await readHostRefs(repository);
-    const [branch, stash] = [`refs/heads/${worktree.branch}`, stashRef(repository)];
+    const refs = await repository.refs();
+    const [branch, stash] = [`refs/heads/${worktree.branch}`, repository.stashRef];
     const removed = `refs/sandbox/removed/${name}`;
     if (unmerged.length > 0) await git(['update-ref', '--create-reflog', removed, work.commit], inCheckout(checkout));
     // The worktree may have left its branch, with work on it.
     const tip = refs.get(branch);
     const keepsBranch =
-      tip !== undefined && (await readHostHead(repository)) !== `ref: ${branch}` && !(await isMerged(worktree, tip));
+      tip !== undefined && (await repository.head()) !== `ref: ${branch}` && !(await isMerged(worktree, tip));
 
     await withWorktreeList(worktree, async () => {
       rmSync(path, { recursive: true, force: true });

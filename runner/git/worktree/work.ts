@@ -4,18 +4,10 @@ import { join } from 'node:path';
 import { stateDirectory } from '../../state/home.js';
 import { MaskMemory } from '../../state/masked.js';
 import { GitFiles } from '../files/git-files.js';
+import { OUR_IDENTITY } from '../host/repository.js';
 import { fieldsOf, git, gitFailure, tryGit } from '../host/run.js';
-import { inRepository, listModules } from '../host/locate.js';
-import { isAncestor } from '../import/park.js';
+import { listModules } from '../host/locate.js';
 import { headOf, inCheckout, repositoryOf, uncommittedPaths, type Worktree } from './worktrees.js';
-
-/** For commits that are only ever a means, so that a user with no identity can still look and remove. */
-export const OUR_IDENTITY = {
-  GIT_AUTHOR_NAME: 'sandbox',
-  GIT_AUTHOR_EMAIL: 'sandbox@localhost',
-  GIT_COMMITTER_NAME: 'sandbox',
-  GIT_COMMITTER_EMAIL: 'sandbox@localhost',
-};
 
 export interface Work {
   head: string;
@@ -85,7 +77,7 @@ export async function withSquashed(worktree: Worktree, head: string): Promise<st
   const { checkout } = worktree;
   const { status, stdout } = await tryGit(['rev-parse', '-q', '--verify', squashRef(worktree)], inCheckout(checkout));
   const record = stdout.toString().trimEnd();
-  if (status !== 0 || !(await isAncestor(repositoryOf(checkout), `${record}^`, head))) return head;
+  if (status !== 0 || !(await repositoryOf(checkout).isAncestor(`${record}^`, head))) return head;
   return commitTree(checkout, `${head}^{tree}`, [head, record], 'Squashed before', OUR_IDENTITY);
 }
 
@@ -121,9 +113,17 @@ export async function saveSubmoduleCommits(name: string, from: string, to: strin
         source,
         ...refspecs,
       ];
-      await git(fetch, inRepository({ gitDirectory: target }, { env: { GIT_ALLOW_PROTOCOL: 'file' } }));
+      await git(fetch, {
+        cwd: target,
+        gitDirectory: target,
+        env: { GIT_WORK_TREE: target, GIT_ALLOW_PROTOCOL: 'file' },
+      });
     } else if (
-      await git(['rev-list', '-1', '--all', '--not', '--remotes', '--tags'], inRepository({ gitDirectory: source }))
+      await git(['rev-list', '-1', '--all', '--not', '--remotes', '--tags'], {
+        cwd: source,
+        gitDirectory: source,
+        env: { GIT_WORK_TREE: source },
+      })
     ) {
       stranded.push(path.replace('modules/', ''));
     }

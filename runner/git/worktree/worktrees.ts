@@ -7,9 +7,10 @@ import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
 import { projectKey } from '../../state/projects.js';
+import { HostRepository } from '../host/repository.js';
 import { fieldsOf, git, gitBytes, tryGit, type GitOptions } from '../host/run.js';
-import { locateRepository, type Located } from '../host/locate.js';
-import { isRefName, readHostHead, shortName, symbolicTarget } from '../files/refs.js';
+import { locateRepository } from '../host/locate.js';
+import { isRefName, shortName, symbolicTarget } from '../files/refs.js';
 
 export interface Worktree {
   name: string;
@@ -27,8 +28,8 @@ export interface WorktreeStatus extends Worktree {
   uncommitted: number;
 }
 
-export function repositoryOf(checkout: string): Located {
-  const repository = locateRepository(checkout);
+export function repositoryOf(checkout: string): HostRepository {
+  const repository = HostRepository.ofCheckout(checkout);
   if (repository) return repository;
   throw new SandboxError(
     `${printable(checkout)} is not a git checkout, and a worktree needs one. Run \`git init\` and commit first.`,
@@ -40,6 +41,7 @@ export function inCheckout(checkout: string, more: Partial<GitOptions> = {}): Gi
   return {
     ...more,
     cwd: checkout,
+    trees: [checkout],
     gitDirectory: repositoryOf(checkout).gitDirectory,
     env: { GIT_WORK_TREE: checkout, ...more.env },
   };
@@ -162,7 +164,7 @@ export async function uncommittedPaths(
 
 async function statusOf(worktree: Worktree): Promise<WorktreeStatus> {
   const { path, checkout } = worktree;
-  const [uncommitted, head] = await Promise.all([uncommittedPaths(path), readHostHead(repositoryOf(path))]);
+  const [uncommitted, head] = await Promise.all([uncommittedPaths(path), repositoryOf(path).head()]);
   // It fails, and both are 0, when either side is on a branch with no commit.
   const range = `${symbolicTarget(head) ?? head}...HEAD`;
   const { stdout } = await tryGit(['rev-list', '--left-right', '--count', range, '--'], inCheckout(checkout));

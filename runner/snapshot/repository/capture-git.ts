@@ -3,9 +3,9 @@ import { closeSync, fstatSync, readFileSync } from 'node:fs';
 import { GitFiles, stampOf } from '../../git/files/git-files.js';
 import { isLinked } from '../../git/host/locate.js';
 import { readOperation } from '../../git/files/operation.js';
-import { isObjectId, readHostHead, readHostRefs } from '../../git/files/refs.js';
+import { isObjectId } from '../../git/files/refs.js';
 import { formatReflog } from '../../git/files/reflog.js';
-import { readHostStash } from '../../git/import/stash.js';
+import { HostRepository } from '../../git/host/repository.js';
 import { CHUNK_BYTES, type ObjectWriter } from '../store/object-writer.js';
 import { encodeTree } from '../store/tree-format.js';
 import { isSettled } from '../walk/scan.js';
@@ -38,13 +38,14 @@ export const NOT_AN_OPERATION = 'ORIG_HEAD';
 async function readItems(repository: Tracked): Promise<RepositoryState['items']> {
   const isOurs = (name: string): boolean =>
     isLinked(repository) ? name === repository.ownBranch : SAVED_REF.test(name);
-  const refs = [...(await readHostRefs(repository))].filter(([name, value]) => isOurs(name) && isObjectId(value));
-  const operation = [...readOperation(GitFiles.trusted(repository.gitDirectory))]
+  const host = new HostRepository(repository);
+  const refs = [...(await host.refs())].filter(([name, value]) => isOurs(name) && isObjectId(value));
+  const operation = [...readOperation(host.files)]
     .filter(([name]) => name !== NOT_AN_OPERATION)
     .map(([name, content]) => [name, content.toString('latin1')]);
   const others = {
-    HEAD: await readHostHead(repository),
-    stash: formatReflog(await readHostStash(repository)),
+    HEAD: await host.head(),
+    stash: formatReflog(await host.stash()),
     operation: operation.length > 0 ? JSON.stringify(operation) : undefined,
   };
   const items = [...refs, ...Object.entries(others).filter((item): item is [string, string] => Boolean(item[1]))];

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync, writeFileSync } from 'node:fs';
-import { gitExit, gitFailure, spawnGit } from '../../git/host/run.js';
-import { inRepository } from '../../git/host/locate.js';
+import { HostRepository } from '../../git/host/repository.js';
+import { gitExit, gitFailure } from '../../git/host/run.js';
 import type { ObjectReader } from '../store/object-reader.js';
 import type { Store } from '../store/store.js';
 import type { GitState, RepositoryState } from './capture-git.js';
@@ -77,7 +77,7 @@ export class GitComparer {
     writeFileSync(file, '');
     await this.reader.stream(index.blob, (part) => appendFileSync(file, part));
     const args = ['ls-files', '--stage', '-v', '-z'];
-    const child = spawnGit(args, inRepository(repository, { env: { GIT_INDEX_FILE: file }, input: '' }));
+    const child = new HostRepository(repository).spawn(args, { env: { GIT_INDEX_FILE: file }, input: '' });
     const hash = createHash('sha1').update(`${repository.path}\0`);
     child.stdout.on('data', (part: Buffer) => hash.update(part));
     const { status, stderr } = await gitExit(child);

@@ -1,10 +1,9 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { isWithin } from '../../common/files.js';
-import { giveBack } from '../../git/import/finish.js';
-import type { Owner } from '../../git/files/git-files.js';
 import { isLinked, locateRepository, type Repository } from '../../git/host/locate.js';
-import { readHostHead, symbolicTarget } from '../../git/files/refs.js';
+import { symbolicTarget } from '../../git/files/refs.js';
+import { HostRepository } from '../../git/host/repository.js';
 
 /** A repository whose own files lie outside the walk. As it is stored, its paths are relative to the project. */
 export interface Tracked extends Repository {
@@ -31,7 +30,7 @@ export function resolveAll(project: string, stored: readonly Tracked[]): Tracked
 export async function locateTop(project: string): Promise<Tracked | undefined> {
   const found = locateRepository(project);
   if (found === undefined) return undefined;
-  const ownBranch = isLinked(found) ? symbolicTarget(await readHostHead(found)) : undefined;
+  const ownBranch = isLinked(found) ? symbolicTarget(await new HostRepository(found).head()) : undefined;
   return { ...describe(project, '', found), ownBranch };
 }
 
@@ -42,16 +41,4 @@ export function locateSubmodules(project: string, top: Tracked, nested: readonly
     const found = locateRepository(join(project, path));
     return found && !isLinked(found) && isWithin(found.gitDirectory, modules) ? [describe(project, path, found)] : [];
   });
-}
-
-/** Whose the repository is, when we are root and it is someone else's. */
-export function otherOwner({ commonDirectory }: Repository): Owner | undefined {
-  const { uid, gid } = statSync(commonDirectory);
-  return process.getuid?.() === 0 && uid !== 0 ? { uid, gid } : undefined;
-}
-
-/** Call it after writing in a repository. */
-export function returnToOwner(repository: Repository): void {
-  const owner = otherOwner(repository);
-  if (owner) giveBack(repository.commonDirectory, owner);
 }

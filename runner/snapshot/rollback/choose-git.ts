@@ -1,6 +1,5 @@
-import { git } from '../../git/host/run.js';
-import { inRepository } from '../../git/host/locate.js';
 import { symbolicTarget } from '../../git/files/refs.js';
+import { HostRepository } from '../../git/host/repository.js';
 import type { GitState } from '../repository/capture-git.js';
 import type { GitChange } from '../repository/compare-git.js';
 import type { Tracked } from '../repository/locate.js';
@@ -22,7 +21,7 @@ export function gitEditOf({ repository, item, after = '' }: GitChange): Edit {
 
 async function checkedOutBranches(repository: Tracked): Promise<string[]> {
   const format = '--format=%(if)%(worktreepath)%(then)%(refname)%(end)';
-  return (await git(['for-each-ref', format, 'refs/heads'], inRepository(repository))).split('\n');
+  return (await new HostRepository(repository).run(['for-each-ref', format, 'refs/heads'])).split('\n');
 }
 
 async function commitsSince(repository: Tracked, changes: readonly GitChange[], target: GitState): Promise<Commit[]> {
@@ -34,7 +33,7 @@ async function commitsSince(repository: Tracked, changes: readonly GitChange[], 
   );
   const input = `${[...tips, ...known.map((oid) => `^${oid}`)].join('\n')}\n`;
   const args = ['log', '--ignore-missing', '--stdin', `--max-count=${MOST_COMMITS}`, '--format=%h %s'];
-  const listing = await git(args, inRepository(repository, { input }));
+  const listing = await new HostRepository(repository).run(args, { input });
   return [...listing.matchAll(/^(\w+) ([^\n]*)/gm)].map(([, id = '', subject = '']) => ({ id, subject }));
 }
 
@@ -54,7 +53,7 @@ export async function chooseGit(
       isUsers(change) && later !== 'revert' && (later === 'keep' || !isShared(change));
     const needed = ({ item, before }: GitChange): string[] =>
       item === 'index' || item === 'operation' ? [] : objectsIn(item, before);
-    const existing = await existingAmong(own.flatMap(needed), inRepository(repository));
+    const existing = await existingAmong(own.flatMap(needed), new HostRepository(repository));
     const current = symbolicTarget(present[repository.path]!.items.HEAD);
     const headStays = own.some((change) => change.item === 'HEAD' && stays(change));
     const movesBranch = own.some(({ item }) => item.startsWith('refs/heads/') && item !== current);

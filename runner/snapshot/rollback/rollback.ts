@@ -125,7 +125,7 @@ export class Rollback {
         await recorder.commit(snapshot, 'restored', `after ${cause}`);
       return { ...this.plan, setAside: [] };
     }
-    refuseBusyIndex(this.work.git);
+    await refuseBusyIndex(this.work.git);
     const saved = await recorder.commit(snapshot, 'rollback', `before ${cause}`, { goal: { id: target.id, undo } });
     const setAside = await restoreFiles(this.work.files, {
       project,
