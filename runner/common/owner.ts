@@ -1,4 +1,5 @@
 import { readlinkSync } from 'node:fs';
+import * as v from 'valibot';
 import { hasCode } from './errors.js';
 import { readText, unlessMissing } from './files.js';
 
@@ -7,6 +8,8 @@ export interface Owner {
   pid: number;
   started: string;
 }
+
+export const ownerSchema = v.object({ pid: v.pipe(v.number(), v.integer(), v.minValue(1)), started: v.string() });
 
 function startOf(pid: number): string {
   const fields = readText(`/proc/${pid}/stat`)?.split(') ').at(-1)?.split(' ');
