@@ -2,7 +2,8 @@
 import { readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { GitFiles, settledStamp } from './git-files.js';
+import type { GitFiles } from './git-files.js';
+import { settledStamp } from './git-files.js';
 
 /** A ref's value is an object id, or `ref: NAME`. */
 export type Refs = Map<string, string>;

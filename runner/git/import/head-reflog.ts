@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { GitFiles } from '../files/git-files.js';
+import type { GitFiles } from '../files/git-files.js';
 import { formatReflog, type LogEntry } from '../files/reflog.js';
 import { resolveHead } from '../files/refs.js';
 import { HostRepository } from '../host/repository.js';

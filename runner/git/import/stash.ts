@@ -1,5 +1,5 @@
 // The stash is the reflog of one ref, so it is merged entry by entry.
-import { GitFiles } from '../files/git-files.js';
+import type { GitFiles } from '../files/git-files.js';
 import { HostRepository } from '../host/repository.js';
 import { type Mirror } from '../mirror/mirror.js';
 import { formatReflog, parseReflog, type LogEntry } from '../files/reflog.js';

@@ -1,6 +1,6 @@
 // Puts each item back to its `before`. Every step can be repeated, and what it replaces is pinned already.
 import { readFileSync } from 'node:fs';
-import { GitFiles } from '../../git/files/git-files.js';
+import type { GitFiles } from '../../git/files/git-files.js';
 import { OPERATION_DIRECTORIES, readOperation } from '../../git/files/operation.js';
 import { parseReflog } from '../../git/files/reflog.js';
 import { HostRepository } from '../../git/host/repository.js';
