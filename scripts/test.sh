@@ -38,4 +38,9 @@ if ! has_compose; then
   PATH=$tools/bin:$PATH
   has_compose || [ "$(id -u)" != 0 ] || install_compose
 fi
+# Hooks in git's settings came after Debian 12's git.
+if [ ! -x "$tools-git/bin/git" ] && has micromamba; then
+  say 'installing a recent git'
+  micromamba create --quiet --yes --prefix "$tools-git" --channel conda-forge 'git>=2.54' </dev/null >&2
+fi
 cd "$root" && exec node_modules/.bin/vitest run "$@"

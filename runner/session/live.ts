@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Launch } from '../agents/launch.js';
 import { BrokenCommand, type CommandRequest, type RunningCommand } from '../channel/command.js';
-import { messageOf, SandboxError } from '../common/errors.js';
+import { EXIT_FAILURE, messageOf, SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
+import type { Unfinished } from '../git/import/finish.js';
 import type { Network } from '../network/network.js';
 import type { Changes } from '../snapshot/changes.js';
 import { saveSession, type SessionRecord } from '../state/sessions.js';
@@ -32,6 +33,8 @@ export class LiveSession {
   /** Resolves when `sandbox stop` asks the session's owner to close it. */
   readonly stopRequested: Promise<void>;
   requestStop!: () => void;
+  /** Once it is closed: why some of its git work is not on the host. */
+  importFailure: string | undefined;
   private releases: (() => void)[] = [];
   private closing: Promise<Changes> | undefined;
   private frozen: Promise<unknown> = Promise.resolve();
@@ -90,13 +93,15 @@ export class LiveSession {
       network.close();
       await container.inside.stop();
       await this.frozen;
-      const isImported = await container.git.finish().catch((error) => {
-        reporter.notice(
-          `git's state is not imported yet, and the next sandbox command will try again: ${messageOf(error)}`,
-        );
-        return false;
+      const unfinished = await container.git.finish().catch((error): Unfinished => {
+        const message = `git's state is not imported yet, and the next sandbox command will try again: ${messageOf(error)}`;
+        reporter.notice(message);
+        return { message, isPending: true };
       });
-      return await checkpoints.finish(isImported);
+      this.importFailure = unfinished?.message;
+      // A command that succeeded must not pass for one whose work has arrived.
+      if (unfinished && exitCode === 0) exitCode = EXIT_FAILURE;
+      return await checkpoints.finish(!unfinished?.isPending);
     } finally {
       for (const release of this.releases) release();
       saveSession(Object.assign(record, { endedAt: new Date().toISOString(), exitCode }));

@@ -137,9 +137,12 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
     return (await this.#live.parts.network.publish(String(port))).url;
   }
 
-  /** Ends every process and takes the last checkpoint. `diff` and `rollback` still work afterwards. */
-  close(): Promise<Changes> {
-    return this.#live.close();
+  /** Ends every process and takes the last checkpoint. `diff` and `rollback` still work afterwards.
+   * It rejects when some git work has not reached the host. */
+  async close(): Promise<Changes> {
+    const changes = await this.#live.close();
+    if (this.#live.importFailure) throw new SandboxError(this.#live.importFailure);
+    return changes;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import type { Settings } from '../config/settings.js';
 import { git } from '../git/host/run.js';
-import { listJournals } from '../git/import/journal.js';
+import { listImporting } from '../git/import/journal.js';
 import { isLive, listSessions, sessionDirectory, type SessionRecord } from '../state/sessions.js';
 import { CheckpointLog } from './checkpoint-log.js';
 import { resolveAll } from './repository/locate.js';
@@ -57,7 +57,7 @@ function lastUsed({ id, startedAt, endedAt }: SessionRecord): number {
 /** `sessions` is newest first, and so is the result. */
 async function chooseExpired(store: Store, sessions: SessionRecord[], options: PruneOptions): Promise<SessionRecord[]> {
   const isOld = (session: SessionRecord): boolean => lastUsed(session) < Date.now() - options.keepDays * DAY_MS;
-  const importing = new Set(listJournals().map(({ session }) => session));
+  const importing = new Set(listImporting());
   const latest = new Map(sessions.toReversed().map((session) => [session.project, session]));
   // One that failed to start has nothing to roll back to, so the one before it stays as well.
   const latestSaved = new Map(

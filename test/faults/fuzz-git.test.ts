@@ -154,20 +154,21 @@ const INDEX_BOMB = `
 
 describeEngine('bwrap', 'what is cheap to write and costly to read', (engine) => {
   test.each([
-    ['an index of long paths', `${process.execPath} bomb.cjs`],
-    ['huge files of a rebase', 'mkdir .git/rebase-apply; truncate -s 390M .git/rebase-apply/000{1..3}'],
-    ['huge refs', 'truncate -s 390M .git/refs/heads/x{1..3} .git/logs/HEAD'],
+    ['an index of long paths', `${process.execPath} bomb.cjs`, 125],
+    ['huge files of a rebase', 'mkdir .git/rebase-apply; truncate -s 390M .git/rebase-apply/000{1..3}', 125],
+    ['huge refs', 'truncate -s 390M .git/refs/heads/x{1..3} .git/logs/HEAD', 0],
     [
       'refs nested very deep',
       'mkdir -p .git/refs/$(printf "d/%.0s" {1..1900}) .git/modules/$(printf "d/%.0s" {1..100})',
+      0,
     ],
-    ['a huge config in a new repository', `${repository('x')}; truncate -s 500M x/.git/config`],
-  ])('%s neither swells the host nor holds back the rest', async (_, script) => {
+    ['a huge config in a new repository', `${repository('x')}; truncate -s 500M x/.git/config`, 0],
+  ])('%s neither swells the host nor holds back the rest', async (_, script, status) => {
     const { start, sandbox, host, marker } = gitWorkspace({ 'bomb.cjs': INDEX_BOMB });
     const plant = `${repository('z')}; git -C z config core.fsmonitor 'touch ${marker}'`;
     const { child, done } = start(runArguments(engine, `set -e; ${commit('b')}; ${plant}; ${script}`));
     const peak = await peakMemory(child.pid, done);
-    expect(await done).toMatchObject({ status: 0, stderr: expect.not.stringContaining('try again') });
+    expect(await done).toMatchObject({ status, stderr: expect.not.stringMatching(/tr(y|ies) again/) });
     expect([host('git -C z status >/dev/null; git log --format=%s'), existsSync(marker)]).toEqual(['b\nfirst', false]);
     expect(await sandbox(['ls'])).toMatchObject({ status: 0, stderr: expect.not.stringContaining('importing') });
     expect(peak).toBeLessThan(400);

@@ -179,7 +179,10 @@ describe('what is done on the host shows inside', () => {
     expect(host('git log --format=%s main; git log --format=%s refs/sandbox/s1/heads/main')).toBe(
       'h\nfirst\nj\ni\nfirst',
     );
-    expect(notices).toEqual(["the session's main is kept as refs/sandbox/s1/heads/main: it also moved on the host"]);
+    expect(notices).toEqual([
+      "the session's main is kept as refs/sandbox/s1/heads/main: it also moved on the host",
+      expect.stringContaining('`sandbox reconcile s1`'),
+    ]);
     host('git add i j; git commit -qm files; git merge -q refs/sandbox/s1/heads/main');
     await git.sync();
     expect(await git.inside('git rev-parse HEAD; git status -s')).toBe(host('git rev-parse HEAD'));

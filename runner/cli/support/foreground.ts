@@ -110,5 +110,5 @@ export async function runInSession(options: RunOptions, detached?: Detached): Pr
   } finally {
     summary(record, await session.close(status), refused).forEach((line) => notice(line));
   }
-  return status;
+  return record.exitCode ?? status;
 }

@@ -14,6 +14,7 @@ export const VERB_GROUPS = {
     wait: 'Wait for a session to end',
     stop: 'End a session',
     checkpoint: 'Take a checkpoint, or list them',
+    reconcile: "Join a session's commits to those that you made meanwhile",
     rm: 'Remove a worktree',
   },
   Permissions: {

@@ -163,6 +163,10 @@ export async function formatIndex(entries: readonly IndexEntry[], hash: HashName
   return seal(file, hash);
 }
 
+export function isInConflict({ flags }: IndexEntry): boolean {
+  return (flags & STAGE) !== 0;
+}
+
 /** Whether both stage the same content. A mere refresh of file times is no change. */
 export function sameEntries(a: readonly IndexEntry[], b: readonly IndexEntry[]): boolean {
   return (

@@ -3,6 +3,7 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { lchownSync, lstatSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
+import { flushToDisk, unlessMissing } from '../../common/files.js';
 import { printable } from '../../common/text.js';
 import { GitFiles, stampOf, type Owner } from '../files/git-files.js';
 import { parseReflog, type LogEntry } from '../files/reflog.js';
@@ -20,6 +21,7 @@ import { isolateFailures } from './isolate-failures.js';
 import { isLinked, locateRepository, type Repository } from './locate.js';
 import { clearAbandoned, withClaim } from './lock-claims.js';
 import {
+  asLines,
   git,
   gitBytes,
   gitFailure,
@@ -66,8 +68,6 @@ export const OUR_IDENTITY = {
   GIT_COMMITTER_NAME: 'sandbox',
   GIT_COMMITTER_EMAIL: 'sandbox@localhost',
 };
-
-const lines = (items: readonly string[]): string => items.map((item) => `${item}\n`).join('');
 
 function refCommand({ name, from, to, force }: Move): string {
   const old = isObjectId(from) ? from : '';
@@ -195,10 +195,19 @@ export class HostRepository implements Repository {
     return (await this.ask(['merge-base', '--is-ancestor', ancestor, commit])).status === 0;
   }
 
+  /** The branches that any worktree of the repository has checked out. */
+  async checkedOutBranches(): Promise<string[]> {
+    const format = '--format=%(if)%(worktreepath)%(then)%(refname)%(end)';
+    return (await this.run(['for-each-ref', format, 'refs/heads'])).split('\n').filter(Boolean);
+  }
+
   /** Those of these objects that the repository lacks. */
   async missing(ids: readonly string[], { env }: Pick<CommandOptions, 'env'> = {}): Promise<Set<string>> {
     if (ids.length === 0) return new Set();
-    const answers = await this.run(['cat-file', '--batch-check=%(objectname)', '--buffer'], { env, input: lines(ids) });
+    const answers = await this.run(['cat-file', '--batch-check=%(objectname)', '--buffer'], {
+      env,
+      input: asLines(ids),
+    });
     return new Set(answers.match(/^\w+(?= missing$)/gm));
   }
 
@@ -243,6 +252,12 @@ export class HostRepository implements Repository {
   async moveRefs(moves: readonly Move[], options: MoveOptions): Promise<void> {
     const [why] = (await this.tryMoveRefs(moves, options)).values();
     if (why !== undefined) throw new SandboxError(why);
+  }
+
+  /** Git flushes a ref's content, but not the directory that names it. */
+  flushRefs(names: readonly string[]): void {
+    const directories = [this.gitDirectory, ...names.map((name) => dirname(join(this.commonDirectory, name)))];
+    for (const directory of new Set(directories)) unlessMissing(() => flushToDisk(directory));
   }
 
   async pushStash({ id, name, email, date, message }: LogEntry): Promise<void> {

@@ -79,9 +79,12 @@ export async function tryGit(args: readonly string[], options: GitOptions): Prom
   return { ...(await gitExit(child)), stdout: Buffer.concat(chunks) };
 }
 
-export function gitFailure(args: readonly string[], cwd: string, stderr: string): SandboxError {
+/** Git ran, and failed. */
+export class GitFailure extends SandboxError {}
+
+export function gitFailure(args: readonly string[], cwd: string, stderr: string): GitFailure {
   const reason = stderr.trim().split('\n').slice(-4).join(' ') || 'it was killed, or gave no reason';
-  return new SandboxError(printable(`git ${args[0]} failed in ${cwd}: ${reason}`));
+  return new GitFailure(printable(`git ${args[0]} failed in ${cwd}: ${reason}`));
 }
 
 /** Git's output as bytes. A failure throws, with git's own words. */
@@ -118,6 +121,11 @@ export function askGit(root: string, args: readonly string[]): string | undefine
     listing && restrictPrograms(listing.stdout, options, { runsFilters: false }).config,
   );
   return status === 0 ? stdout : undefined;
+}
+
+/** Input for git's `--stdin`. */
+export function asLines(items: readonly string[]): string {
+  return items.map((item) => `${item}\n`).join('');
 }
 
 /** The records of git's `-z` output. */

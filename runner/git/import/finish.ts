@@ -1,7 +1,7 @@
 // The end of a session's git, once no process of the agent is left: by the session itself, or after a crash.
+import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { onFullDisk } from '../../common/disk.js';
 import { messageOf } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
@@ -10,18 +10,24 @@ import { HostRepository } from '../host/repository.js';
 import { adoptModules, adoptWorktrees } from '../mirror/adopt.js';
 import { boundsOf, disarmDirectory, disarmPointer, reportDisarmed } from '../planted/disarm.js';
 import { findRepositories, type Found } from '../planted/find-repositories.js';
-import { closeJournal, removeDirectories, saveJournal, type Journal } from './journal.js';
+import { closeJournal, GIVEN_UP, removeDirectories, saveJournal, type Journal } from './journal.js';
 import { keepSettings } from '../mirror/kept-settings.js';
-import { hostCheckout, identityOf, insideFiles, type Mirror } from '../mirror/mirror.js';
-import { clearQuarantine } from './objects.js';
-import { isIntact, syncMirror } from './sync.js';
+import { hostCheckout, identityOf, insideFiles, isThere, type Mirror } from '../mirror/mirror.js';
+import { howToReconcile } from './park.js';
+import { isIntact, syncMirror, type Outcome } from './sync.js';
 
-const BUSY_TRIES = 20;
-const BUSY_WAIT_MS = 100;
-const NO_ROOM = /no space left|out of diskspace|quota exceeded/i;
+/** The user's own git may hold a lock, or be collecting garbage. */
+const TRIES = { whenBusy: 20, afterFailure: 4, waitMs: 100 };
+
+/** How an import ended, when some of the work is not on the host. */
+export interface Unfinished {
+  message: string;
+  /** Whether the next command tries again. */
+  isPending: boolean;
+}
 
 /** Follows the real git directories that the agent has moved along with a parent directory, and finds all others. */
-function survey(journal: Journal): Found {
+function findPlanted(journal: Journal): Found {
   return findRepositories(journal.project, journal.since, (directory) => {
     const identity = identityOf(directory);
     const from = journal.mirrors.find((mirror) => mirror.identity === identity)?.gitDirectory;
@@ -35,70 +41,76 @@ function survey(journal: Journal): Found {
   });
 }
 
-async function finishMirror(
-  mirror: Mirror,
-  journal: Journal,
-  reporter: Reporter,
-): Promise<{ failures: string[]; busy: boolean }> {
-  if (identityOf(mirror.gitDirectory) !== mirror.identity) {
-    return { failures: [printable(`the repository ${mirror.gitDirectory} is no longer there`)], busy: false };
-  }
-  await clearQuarantine(mirror);
+async function lastPass(mirror: Mirror, journal: Journal, reporter: Reporter): Promise<Outcome> {
+  const host = new HostRepository(mirror);
   for (const checkout of mirror.checkouts) await hostCheckout(mirror, checkout).clearAbandoned();
   const intact = isIntact(mirror, insideFiles(mirror, journal));
   journal.mirrors.push(...(await adoptModules(mirror, journal.mirrors, journal)));
   if (intact) await adoptWorktrees(mirror, journal);
-  let outcome = await syncMirror(mirror, journal, reporter, 'last');
-  for (let tries = 1; outcome.busy && tries < BUSY_TRIES; tries++) {
-    await sleep(BUSY_WAIT_MS);
-    outcome = await syncMirror(mirror, journal, reporter, 'last');
-  }
-  if (intact) await keepSettings(mirror, journal, reporter);
-  new HostRepository(mirror).returnToOwner();
+  const outcome = await syncMirror(mirror, journal, reporter, 'last').finally(() => host.returnToOwner());
+  if (intact && !outcome.busy && outcome.failures.length === 0) await keepSettings(mirror, journal, reporter);
   return outcome;
 }
 
+async function finishMirror(mirror: Mirror, journal: Journal, reporter: Reporter): Promise<Outcome> {
+  const nothing = { busy: false, failures: [], rejections: [], isApart: false };
+  if (!isThere(mirror)) {
+    const why = [printable(`the repository ${mirror.gitDirectory} is no longer there`)];
+    // A project that was moved is found again. A clone in it that the user removed is not.
+    return mirror.tree === journal.project || !existsSync(journal.project)
+      ? { ...nothing, failures: why }
+      : { ...nothing, rejections: why };
+  }
+  for (let tries = 1; ; tries++) {
+    const outcome = await lastPass(mirror, journal, reporter).catch((error: unknown): Outcome => ({
+      ...nothing,
+      failures: [printable(messageOf(error))],
+    }));
+    const hasFailed = outcome.failures.length + outcome.rejections.length > 0;
+    const triesAgain = outcome.busy ? tries < TRIES.whenBusy : hasFailed && tries < TRIES.afterFailure;
+    if (!triesAgain) return outcome;
+    await sleep(outcome.busy ? TRIES.waitMs : TRIES.waitMs / 10);
+  }
+}
+
+const someOf = (reasons: readonly string[]): string => [...new Set(reasons)].slice(0, 3).join('; ');
+
 /**
- * Disarms what the agent left in the tree, imports the rest of its work, and removes the private directories.
- * False when a lock or a full disk leaves some of the work to the next command.
+ * Disarms what the agent left in the tree, imports the rest of its work, and only then removes the private directories.
+ * Returns nothing when all of the work is on the host.
  */
-export async function finishImport(journal: Journal, reporter: Reporter): Promise<boolean> {
+export async function finishImport(journal: Journal, reporter: Reporter): Promise<Unfinished | undefined> {
   const { project, mirrors } = journal;
-  const { directories, pointers, moved, relock } = survey(journal);
+  const { directories, pointers, moved, relock } = findPlanted(journal);
   const bounds = boundsOf(journal);
   for (const directory of directories) moved.push(...(await disarmDirectory(directory, bounds)));
 
-  const failures = new Set<string>();
-  let busy = false;
+  const outcomes: Outcome[] = [];
   // Adoption adds to the list as it goes.
   for (const mirror of mirrors) {
-    const outcome = await finishMirror(mirror, journal, reporter).catch((error) => ({
-      failures: [printable(messageOf(error))],
-      busy: false,
-    }));
-    for (const failure of outcome.failures) failures.add(failure);
-    busy ||= outcome.busy;
+    const outcome = await finishMirror(mirror, journal, reporter);
+    if (outcome.isApart) reporter.notice(howToReconcile(mirror, journal));
+    outcomes.push(outcome);
   }
   // Only now do the gitfiles of new submodules and worktrees lead somewhere.
   reportDisarmed([...moved, ...pointers.flatMap((pointer) => disarmPointer(pointer, bounds))], project, reporter);
   relock();
 
-  const reasons = [...failures].slice(0, 3).join('; ');
-  // Git does not always say why a write failed.
-  const disks = [journal.directory, ...mirrors.map(({ commonDirectory }) => commonDirectory)];
-  if (busy || (failures.size > 0 && (NO_ROOM.test(reasons) || onFullDisk(disks).length > 0))) {
+  const failures = outcomes.flatMap((outcome) => outcome.failures);
+  if (failures.length > 0 || outcomes.some(({ busy }) => busy)) {
     // The agent is gone and its repositories are disarmed. Those made from now on are the user's.
-    saveJournal({ ...journal, since: Number.MAX_SAFE_INTEGER, owner: { ...journal.owner, started: 'given up' } });
-    reporter.notice(
-      `the session's git work is not all imported yet: ${reasons}. The next sandbox command tries again.`,
-    );
-    return false;
+    const since = existsSync(project) ? Number.MAX_SAFE_INTEGER : journal.since;
+    saveJournal({ ...journal, since, owner: { ...journal.owner, started: GIVEN_UP } });
+    const reasons = someOf(failures) || 'the repository is busy';
+    const message = `the session's git work is not all imported yet: ${reasons}. Nothing is lost, and the next sandbox command tries again.`;
+    reporter.notice(message);
+    return { message, isPending: true };
   }
+  for (const mirror of mirrors) if (mirror.sent) new HostRepository(mirror).flushRefs(mirror.sent.names);
   closeJournal(journal);
-  if (failures.size === 0) removeDirectories(journal);
-  else
-    reporter.notice(
-      `some git work was not imported: ${reasons}. It is kept in ${printable(journal.directory)}; run no git there outside a sandbox.`,
-    );
-  return true;
+  const rejections = outcomes.flatMap((outcome) => outcome.rejections);
+  if (rejections.length === 0) return void removeDirectories(journal);
+  const message = `some git work was not imported: ${someOf(rejections)}. It is kept in ${printable(journal.directory)}; run no git there outside a sandbox.`;
+  reporter.notice(message);
+  return { message, isPending: false };
 }

@@ -1,25 +1,34 @@
 // What a session's git needs on disk in order to be finished by whichever process comes next.
 import { spawnSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { SandboxError } from '../../common/errors.js';
-import { readJson, writeAtomic } from '../../common/files.js';
-import type { Owner } from '../../common/owner.js';
+import { basename, join } from 'node:path';
+import * as v from 'valibot';
+import { ignoring } from '../../common/debug.js';
+import { writeAtomic } from '../../common/files.js';
+import { ownerSchema } from '../../common/owner.js';
+import { readOrReport } from '../../common/stored.js';
+import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
-import type { Mirror, MirrorContext } from '../mirror/mirror.js';
+import { sessionPath } from '../../state/sessions.js';
+import { Mirror, MirrorContext } from '../mirror/mirror.js';
 
-export interface Journal extends MirrorContext {
-  version: 1;
-  owner: Owner;
+const Journal = v.object({
+  version: v.literal(1),
+  ...MirrorContext.entries,
+  owner: ownerSchema,
   /** When the agent could first write, in ms. */
-  since: number;
+  since: v.number(),
   /** Holds the private directories and the scratch ones. */
-  directory: string;
+  directory: v.string(),
   /** A parent comes before its submodules. */
-  mirrors: Mirror[];
+  mirrors: v.array(Mirror),
   /** The session was rolled back before its import could finish. What is left is then parked. */
-  rolledBack?: boolean;
-}
+  rolledBack: v.optional(v.boolean()),
+});
+export type Journal = v.InferOutput<typeof Journal>;
+
+/** As the start time of a journal's owner, it leaves the import to the next command though the process lives on. */
+export const GIVEN_UP = 'given up';
 
 const pathOf = (session: string): string => join(stateDirectory('imports'), `${session}.json`);
 
@@ -28,17 +37,19 @@ export function saveJournal(journal: Journal): void {
 }
 
 export function readJournal(session: string): Journal | undefined {
-  const journal = readJson<Journal>(pathOf(session));
-  if (journal && journal.version !== 1)
-    throw new SandboxError(`${pathOf(session)} is from a later release. Upgrade sandbox.`);
-  return journal;
+  const advice = `Git work that the session had not imported is in ${printable(sessionPath(session, 'git'))}. Remove the file once you no longer need that.`;
+  return readOrReport(pathOf(session), Journal, advice);
 }
 
-/** The sessions whose import is not finished: those that run, and those that crashed. */
-export function listJournals(): Journal[] {
-  return readdirSync(stateDirectory('imports')).flatMap(
-    (name) => (name.endsWith('.json') && readJournal(name.slice(0, -5))) || [],
+/** The ids of the sessions whose import is not finished: those that run, and those that crashed. Damaged ones too. */
+export function listImporting(): string[] {
+  return readdirSync(stateDirectory('imports')).flatMap((name) =>
+    name.endsWith('.json') ? basename(name, '.json') : [],
   );
+}
+
+export function listJournals(): Journal[] {
+  return listImporting().flatMap((session) => readJournal(session) ?? []);
 }
 
 export function closeJournal({ session }: Journal): void {
@@ -48,7 +59,8 @@ export function closeJournal({ session }: Journal): void {
 export function removeDirectories({ directory }: Journal): void {
   try {
     rmSync(directory, { recursive: true, force: true });
-  } catch {
+  } catch (error) {
+    ignoring('rm can remove more than Node')(error);
     // An agent can nest more directories than Node can remove. One that it made read-only goes when the session expires.
     spawnSync('/bin/rm', ['-rf', directory], { stdio: 'ignore' });
   }

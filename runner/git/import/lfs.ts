@@ -3,6 +3,7 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { flushToDisk } from '../../common/files.js';
 import { GitFiles } from '../files/git-files.js';
 
 /** Copies the LFS objects that the host lacks, each only if its content has the hash that names it. */
@@ -19,11 +20,12 @@ export async function importLfsObjects(inside: GitFiles, commonDirectory: string
     try {
       await pipeline(
         createReadStream('', { fd }).on('data', (chunk) => hash.update(chunk)),
-        createWriteStream(draft),
+        createWriteStream(draft, { flush: true }),
       );
       if (hash.digest('hex') !== id) continue;
       host.makeDirectory(directory);
       await rename(draft, join(commonDirectory, path));
+      flushToDisk(join(commonDirectory, directory));
     } finally {
       await rm(draft, { force: true });
     }

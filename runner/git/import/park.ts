@@ -1,13 +1,20 @@
 // Work that cannot move its own ref on the host is parked: kept under a ref of ours.
-import { printable } from '../../common/text.js';
+import { relative } from 'node:path';
+import { printable, shellQuote } from '../../common/text.js';
 import { HostRepository } from '../host/repository.js';
-import type { Mirror } from '../mirror/mirror.js';
+import type { Mirror, MirrorContext } from '../mirror/mirror.js';
 import type { Parking } from './plan-refs.js';
 import { shortName } from '../files/refs.js';
 
 const PARKED_NAMED = 5;
 
 export const parkedPrefix = (session: string): string => `refs/sandbox/${session}/`;
+
+/** What to tell the user whose commits and the session's are apart. */
+export function howToReconcile({ tree }: Mirror, { session, project }: MirrorContext): string {
+  const directory = tree && tree !== project ? [relative(project, tree)] : [];
+  return `\`${printable(shellQuote(['sandbox', 'reconcile', session, ...directory]))}\` brings your commits and the session's together`;
+}
 
 /** Keeps each under `refs/sandbox/SESSION/`. Returns what to tell the user, and what could not be kept. */
 export async function park(

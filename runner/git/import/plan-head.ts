@@ -5,6 +5,7 @@ import { isLinked } from '../host/locate.js';
 import type { Move } from '../host/repository.js';
 import { hostCheckout, type Checkout, type Mirror } from '../mirror/mirror.js';
 import type { OperationFiles } from '../files/operation.js';
+import type { StagedPlan } from './park-staged.js';
 import { BOTH_MOVED, type RefPlan } from './plan-refs.js';
 import { isObjectId, parseRef, resolveHead, symbolicTarget, type Refs } from '../files/refs.js';
 import type { IndexPlan } from './sync-index.js';
@@ -16,6 +17,7 @@ export interface CheckoutPlan {
   /** Whether both sides will be at one commit. If not, an index means something else to each. */
   inStep: boolean;
   index?: IndexPlan;
+  staged?: StagedPlan;
   operation: OperationFiles;
 }
 

@@ -76,6 +76,7 @@ export function planRefs(
 }
 
 export function agree(mirror: Mirror, name: string, value: string | undefined): void {
+  delete mirror.parked[name];
   if (value === undefined) delete mirror.refs[name];
   else mirror.refs[name] = value;
 }

@@ -4,11 +4,17 @@ import { isAlive } from '../../common/owner.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
-import { listJournals, readJournal, saveJournal } from './journal.js';
+import { isThere } from '../mirror/mirror.js';
+import { GIVEN_UP, listJournals, readJournal, saveJournal, type Journal } from './journal.js';
+
+/** The project has been moved or removed, and the user has been told that its import waits. */
+function waitsForProject({ owner, mirrors, project }: Journal): boolean {
+  return owner.started === GIVEN_UP && mirrors.some((mirror) => mirror.tree === project && !isThere(mirror));
+}
 
 /** Finishes the import of every session that was killed. With none, it costs one directory listing. */
 export async function recoverImports(reporter: Reporter): Promise<void> {
-  for (const { session } of listJournals().filter(({ owner }) => !isAlive(owner))) {
+  for (const { session } of listJournals().filter((journal) => !isAlive(journal.owner) && !waitsForProject(journal))) {
     const { finishImport } = await import('./finish.js');
     await withLock(stateDirectory('locks', 'imports'), async () => {
       const journal = readJournal(session);

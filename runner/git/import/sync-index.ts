@@ -84,7 +84,7 @@ function withoutNewGitlinks(entries: IndexEntry[], host: IndexEntry[]): IndexEnt
 }
 
 /** The objects that `entries` name at a path where the host's index does not. Both are sorted. */
-function newObjects(entries: readonly IndexEntry[], host: readonly IndexEntry[]): string[] {
+export function newObjects(entries: readonly IndexEntry[], host: readonly IndexEntry[]): string[] {
   let at = 0;
   const fresh = entries.filter(({ path, id, mode }) => {
     while ((host[at]?.path ?? path) < path) at++;

@@ -4,12 +4,14 @@ import type { Reporter } from '../../common/reporter.js';
 import { listSome, printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
 import { HostRepository } from '../host/repository.js';
+import { GitFailure } from '../host/run.js';
 import { appendReflog } from './head-reflog.js';
 import { saveJournal, type Journal } from './journal.js';
 import { importLfsObjects } from './lfs.js';
 import { hostCheckout, insideFiles, isMirrored, MARKER, type Checkout, type Mirror } from '../mirror/mirror.js';
+import { planParkStaged } from './park-staged.js';
 import { park } from './park.js';
-import { importObjects } from './objects.js';
+import { importObjects, isUnsound } from './objects.js';
 import { isHalfDone, mentionedIds, readOperation, syncOperation } from '../files/operation.js';
 import { planHead, type CheckoutPlan } from './plan-head.js';
 import { agree, BOTH_MOVED, branchesInUse, planRefs, whyFixed, type Parking, type RefPlan } from './plan-refs.js';
@@ -25,14 +27,19 @@ import {
   swapRef,
   type Refs,
 } from '../files/refs.js';
+import { clearQuarantine } from './quarantine.js';
 import { dropStash, pullStash, pushStash, readStash } from './stash.js';
 import { planIndex } from './sync-index.js';
 
 export interface Outcome {
   /** Whether a side was locked or moved under us, so that another pass should follow. */
   busy: boolean;
-  /** What could not be brought to the host, and why. */
+  /** Why some work is not on the host yet. Another try may bring it. */
   failures: string[];
+  /** Why some work can never be imported: it is malformed, or past a limit. */
+  rejections: string[];
+  /** Whether the user and the session have both committed, and are still apart. */
+  isApart: boolean;
 }
 
 /**
@@ -41,8 +48,12 @@ export interface Outcome {
  */
 export type Occasion = 'poll' | 'checkpoint' | 'last';
 
+/** Git's words for a ref that cannot be made, however often we try. */
+const IMPOSSIBLE_MOVE = /exists; cannot create|non-empty directory|non-commit object|cannot process|name too long/i;
 const MAX_REFLOG_BYTES = 64 << 20;
 const MAX_OPERATION_BYTES = 128 << 20;
+
+const isBranchOrHead = (name: string): boolean => name === 'HEAD' || name.startsWith('refs/heads/');
 
 export function isIntact(mirror: Mirror, inside: GitFiles): boolean {
   const needed = [MARKER, 'HEAD', 'refs', ...(mirror.borrowedAt ? ['packed-refs'] : [])];
@@ -51,7 +62,7 @@ export function isIntact(mirror: Mirror, inside: GitFiles): boolean {
 
 class Pass {
   private readonly inside: GitFiles;
-  private readonly outcome: Outcome = { busy: false, failures: [] };
+  private readonly outcome: Outcome = { busy: false, failures: [], rejections: [], isApart: false };
   private insideRefs: Refs = new Map();
   private hostRefs: Refs = new Map();
   private inUse = new Set<string>();
@@ -91,7 +102,7 @@ class Pass {
     const checkouts: CheckoutPlan[] = [];
     for (const checkout of mirror.checkouts) checkouts.push(...(await this.planCheckout(checkout)));
     // Files that vanished while we read them are no wish to remove anything.
-    if (!isIntact(mirror, inside)) return { busy: true, failures: [] };
+    if (!isIntact(mirror, inside)) return { ...this.outcome, busy: true };
 
     const stashed = stash.filter(({ id }) => !mirror.stash.includes(id));
     const reflog = isLast
@@ -102,7 +113,8 @@ class Pass {
       [
         ...[...plan.outward, ...heads, ...this.unparked()].map(({ to }) => to),
         ...stashed.map(({ id }) => id),
-        ...checkouts.flatMap(({ index }) => index?.tips ?? []),
+        ...checkouts.flatMap(({ index, staged }) => (index ?? staged)?.tips ?? []),
+        ...(isLast ? this.sentEarlier() : []),
       ],
       [
         ...reflog.map(({ id }) => id),
@@ -113,16 +125,19 @@ class Pass {
     plan.outward = plan.outward.filter(({ to }) => !isRefused(to));
     plan.parking = plan.parking.filter(({ to }) => !isRefused(to));
 
+    this.noteMoves(checkouts);
     // The index goes before the refs: a commit made between the two then undoes nothing.
     for (const each of checkouts) {
-      const head = parseRef(inside.at(each.checkout.path).read('HEAD'));
-      if (isRefused(resolveHead(head, (name) => this.insideRefs.get(name))))
-        Object.assign(each, { inStep: false, outward: undefined });
+      if (isRefused(this.commitInside(each.checkout))) Object.assign(each, { inStep: false, outward: undefined });
       if (each.inStep && !each.index?.tips.some(isRefused)) await this.applyIndex(each);
     }
     if (this.goesInward) this.moveInward(checkouts);
     await this.moveOutward(checkouts);
     await this.park();
+    for (const { staged } of checkouts) if (staged && !staged.tips.some(isRefused)) await staged.park();
+    this.outcome.isApart = plan.parking.some(
+      ({ name, why }) => why === BOTH_MOVED && isBranchOrHead(name) && name in mirror.parked,
+    );
     await pushStash(
       mirror,
       stashed.filter(({ id }) => !isRefused(id)),
@@ -163,8 +178,9 @@ class Pass {
       const { name, to, why } = parked;
       const onHost = this.hostRefs.get(name);
       if (why !== BOTH_MOVED || this.mirror.parked[name] !== to || !isObjectId(onHost)) continue;
-      if (await new HostRepository(this.mirror).isAncestor(to, onHost))
-        this.plan.inward.push({ name, from: to, to: onHost });
+      if (!(await new HostRepository(this.mirror).isAncestor(to, onHost))) continue;
+      this.plan.inward.push({ name, from: to, to: onHost });
+      this.plan.parking = this.plan.parking.filter((other) => other !== parked);
     }
   }
 
@@ -175,9 +191,10 @@ class Pass {
     try {
       result.operation = readOperation(inside.at(checkout.path), MAX_OPERATION_BYTES);
       if (result.inStep) result.index = await planIndex(mirror, checkout, this.context, this.isLast);
+      else result.staged = await planParkStaged(mirror, checkout, this.context, this.commitInside(checkout));
     } catch (error) {
-      if (!(error instanceof SandboxError)) throw error;
-      this.outcome.failures.push(error.message);
+      if (!(error instanceof SandboxError) || error instanceof GitFailure) throw error;
+      this.outcome.rejections.push(error.message);
     }
     return [result];
   }
@@ -186,16 +203,57 @@ class Pass {
     return this.plan.parking.filter(({ name, to }) => this.mirror.parked[name] !== to);
   }
 
+  private commitInside({ path }: Checkout): string | undefined {
+    return resolveHead(parseRef(this.inside.at(path).read('HEAD')), (name) => this.insideRefs.get(name));
+  }
+
+  private commitsOnHost(): string[] {
+    return this.mirror.checkouts
+      .map(({ head }) => resolveHead(head, (name) => this.hostRefs.get(name)))
+      .filter(isObjectId);
+  }
+
+  /** What earlier passes brought is checked once more before the private copy goes. */
+  private sentEarlier(): (string | undefined)[] {
+    const { sent, refs, parked, checkouts } = this.mirror;
+    if (!sent) return Object.values(parked);
+    const stillThere = sent.names.filter((name) => refs[name] === this.insideRefs.get(name));
+    return [...stillThere.map((name) => refs[name]), ...Object.values(parked), ...checkouts.map(({ head }) => head)];
+  }
+
+  /** Commits that the host has whole. On the last pass, none that the session sent is taken on trust. */
+  private known(): string[] {
+    const { sent, parked } = this.mirror;
+    if (!sent || !this.isLast) {
+      const moved = this.plan.outward.map(({ from }) => from);
+      return [...this.commitsOnHost(), ...moved, ...(this.isLast ? [] : Object.values(parked))].filter(isObjectId);
+    }
+    const untouched = [...this.hostRefs].filter(([name]) => isMirrored(name) && !sent.names.includes(name));
+    return [...sent.over, ...untouched.map(([, id]) => id)].filter(isObjectId);
+  }
+
   private async import(tips: (string | undefined)[], mentioned: string[]): Promise<Map<string, string>> {
-    const { mirror, plan } = this;
-    if (tips.length > 0 || this.isLast) await importLfsObjects(this.inside, mirror.commonDirectory);
-    const heads = mirror.checkouts.map(({ head }) => resolveHead(head, (name) => this.hostRefs.get(name)));
-    const known = [...heads, ...plan.outward.map(({ from }) => from), ...Object.values(mirror.parked)].filter(
-      isObjectId,
-    );
-    const refused = await importObjects(mirror, this.inside, { tips: tips.filter(isObjectId), mentioned, known });
-    for (const tip of tips) if (tip && refused.has(tip)) this.outcome.failures.push(refused.get(tip) ?? '');
+    const { mirror, inside, isLast, outcome } = this;
+    if (tips.length > 0 || isLast) await importLfsObjects(inside, mirror.commonDirectory);
+    const wanted = { tips: tips.filter(isObjectId), mentioned, known: this.known(), isLast };
+    const refused = await importObjects(mirror, inside, wanted);
+    const needed = new Set(tips);
+    for (const [id, why] of refused) {
+      if (!isUnsound(why)) outcome.failures.push(why);
+      else if (needed.has(id)) outcome.rejections.push(why);
+    }
     return refused;
+  }
+
+  /** Before anything on the host changes, so that a full disk stops us with the index and the branch still in step. */
+  private noteMoves(checkouts: CheckoutPlan[]): void {
+    const { mirror, plan } = this;
+    mirror.moving = plan.outward;
+    for (const { checkout, outward } of checkouts) checkout.movingTo = outward?.to;
+    if (plan.outward.length === 0 && !checkouts.some(({ outward }) => outward)) return;
+    const { names = [], over = this.commitsOnHost() } = mirror.sent ?? {};
+    mirror.sent = { names: [...new Set([...names, ...plan.outward.map(({ name }) => name)])], over };
+    saveJournal(this.context);
   }
 
   private async applyIndex(each: CheckoutPlan): Promise<void> {
@@ -229,14 +287,11 @@ class Pass {
   private async moveOutward(checkouts: CheckoutPlan[]): Promise<void> {
     const { mirror, plan, outcome } = this;
     const reason = `sandbox: session ${this.context.session}`;
-    mirror.moving = plan.outward;
-    for (const { checkout, outward } of checkouts) checkout.movingTo = outward?.to;
-    if (plan.outward.length + plan.inward.length > 0 || checkouts.some(({ outward }) => outward))
-      saveJournal(this.context);
     const failed = await new HostRepository(mirror).tryMoveRefs(plan.outward, { reason });
     for (const move of plan.outward) {
       const why = failed.get(move);
       if (why === undefined) agree(mirror, move.name, move.to);
+      else if (!IMPOSSIBLE_MOVE.test(why)) outcome.failures.push(why);
       else if (this.isLast && isObjectId(move.to)) plan.parking.push({ name: move.name, to: move.to, why });
     }
     const deleted = plan.outward.filter(
@@ -248,7 +303,7 @@ class Pass {
       if (!outward) continue;
       const [why] = (await hostCheckout(mirror, checkout).tryMoveRefs([outward], { reason })).values();
       if (why === undefined) checkout.head = outward.to;
-      else outcome.failures.push(why);
+      else (IMPOSSIBLE_MOVE.test(why) ? outcome.rejections : outcome.failures).push(why);
       checkout.movingTo = undefined;
     }
     mirror.moving = undefined;
@@ -259,7 +314,7 @@ class Pass {
     const { tree } = this.mirror;
     for (const notice of notices)
       this.reporter.notice(tree && tree !== this.context.project ? `in ${printable(tree)}, ${notice}` : notice);
-    this.outcome.failures.push(...failures);
+    for (const why of failures) (IMPOSSIBLE_MOVE.test(why) ? this.outcome.rejections : this.outcome.failures).push(why);
   }
 
   private carryOperation({ checkout, inStep, operation }: CheckoutPlan): void {
@@ -281,6 +336,15 @@ class Pass {
   }
 }
 
-export function syncMirror(mirror: Mirror, context: Journal, reporter: Reporter, occasion: Occasion): Promise<Outcome> {
-  return new Pass(mirror, context, reporter, occasion).run();
+export async function syncMirror(
+  mirror: Mirror,
+  context: Journal,
+  reporter: Reporter,
+  occasion: Occasion,
+): Promise<Outcome> {
+  try {
+    return await new Pass(mirror, context, reporter, occasion).run();
+  } finally {
+    await clearQuarantine(mirror);
+  }
 }

@@ -1,5 +1,6 @@
 // Keeps the mirrors of a live session in step. It polls, as file events do not cross a virtual machine's wall.
 import { dirname, join, relative } from 'node:path';
+import { ignoring } from '../../common/debug.js';
 import { messageOf } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
@@ -10,12 +11,14 @@ import { fillPrivateDirectory } from '../mirror/fill.js';
 import { GitFiles, settledStamp } from '../files/git-files.js';
 import { saveJournal, type Journal } from './journal.js';
 import { listModules } from '../host/locate.js';
-import { identityOf, insideFiles, type Mirror } from '../mirror/mirror.js';
+import { insideFiles, isThere, type Mirror } from '../mirror/mirror.js';
 import { OPERATION_DIRECTORIES } from '../files/operation.js';
+import { howToReconcile } from './park.js';
 import { hostGitlinks } from './sync-index.js';
 import { syncMirror, type Occasion } from './sync.js';
 
 const POLL_MS = 250;
+const RETRY_MS = 2000;
 
 /** Long enough for `rm -rf .git && git init` to have got to its second half. */
 const REBUILD_AFTER_MS = 500;
@@ -26,6 +29,10 @@ interface Watched {
   /** Of the latest pass. */
   occasion?: Occasion;
   wipedAt?: number;
+  /** When a pass that failed is tried again, even if nothing has changed. */
+  retryAt?: number;
+  hasFailed?: boolean;
+  isApart?: boolean;
   /** Each gitlink's directory, with the stamp that it had when it was last found harmless. */
   gitlinks?: Map<string, string | undefined>;
 }
@@ -70,9 +77,7 @@ export class Watcher {
     return (this.queue = this.queue.then(async () => {
       for (const mirror of this.journal.mirrors) {
         if (this.stopped || this.canBeSwapped(mirror)) continue;
-        await this.syncIfChanged(mirror, occasion).catch((error) =>
-          this.tellOnce(`git is not in step with the host: ${printable(messageOf(error))}`),
-        );
+        await this.syncIfChanged(mirror, occasion).catch((error) => this.onFailure(mirror, error));
       }
     }));
   }
@@ -85,6 +90,14 @@ export class Watcher {
     this.stopped = true;
     clearTimeout(this.timer);
     await this.queue;
+  }
+
+  /** One failure may be the user's `git gc` passing by. */
+  private onFailure(mirror: Mirror, error: unknown): void {
+    const watched = this.watched.get(mirror)!;
+    if (watched.hasFailed) this.tellOnce(`git is not in step with the host: ${printable(messageOf(error))}`);
+    else ignoring('the pass is tried again')(error);
+    watched.hasFailed = true;
   }
 
   private tellOnce(message: string): void {
@@ -106,18 +119,25 @@ export class Watcher {
     const inside = insideFiles(mirror, journal);
     const watched = this.watched.get(mirror) ?? { directories: [] };
     this.watched.set(mirror, watched);
-    if (identityOf(mirror.gitDirectory) !== mirror.identity) return;
+    if (!isThere(mirror)) return;
     if (!inside.stat('HEAD')) return this.rebuild(mirror, watched);
     watched.wipedAt = undefined;
     if (listModules(inside).length > 0) journal.mirrors.push(...(await adoptModules(mirror, journal.mirrors, journal)));
     if (occasion === 'poll') await this.guardGitlinks(mirror, watched);
     const isSettled = watched.stamp !== undefined && watched.stamp === stampAll(watched.directories);
-    if (isSettled && (occasion === 'poll' || watched.occasion === occasion)) return;
+    const isDue = watched.retryAt !== undefined && (occasion !== 'poll' || Date.now() > watched.retryAt);
+    if (isSettled && !isDue && (occasion === 'poll' || watched.occasion === occasion)) return;
     watched.occasion = occasion;
     watched.directories = directoriesOf(mirror, journal);
     watched.stamp = stampAll(watched.directories);
+    watched.retryAt = Date.now() + RETRY_MS;
     try {
-      if ((await syncMirror(mirror, journal, this.reporter, occasion)).busy) watched.stamp = undefined;
+      const { busy, failures, isApart } = await syncMirror(mirror, journal, this.reporter, occasion);
+      if (busy) watched.stamp = undefined;
+      if (failures.length === 0) watched.retryAt = undefined;
+      if (isApart && !watched.isApart) this.reporter.notice(howToReconcile(mirror, journal));
+      watched.isApart = isApart;
+      watched.hasFailed = false;
     } finally {
       saveJournal(journal);
     }

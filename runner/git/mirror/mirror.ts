@@ -2,65 +2,77 @@
 // It is plain JSON, so that another process can finish an import after a crash.
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import * as v from 'valibot';
 import { unlessMissing } from '../../common/files.js';
-import type { Setting } from '../files/config.js';
 import { GitFiles, type Owner } from '../files/git-files.js';
-import type { HashName } from '../files/index-file.js';
 import { type Repository } from '../host/locate.js';
 import { HostRepository } from '../host/repository.js';
 
-/** A HEAD and an index: the repository's own, or those of a linked worktree that lies in the project. */
-export interface Checkout {
-  /** Relative to the git directory on both sides: empty, or `worktrees/NAME`. */
-  path: string;
-  head?: string;
-  /** Like a mirror's `moving`, for HEAD. */
-  movingTo?: string;
-  /** The stamp of each side's index file. */
-  index: { inside: string; host: string };
-  /** For each file of a half-done merge or rebase, a digest of each side's. */
-  operation: Record<string, { inside?: string; host?: string }>;
-}
+const text = v.string();
+const maybeText = v.optional(text);
+const FileOwner = v.object({ uid: v.number(), gid: v.number() });
 
-export interface Mirror extends Repository {
+/** A HEAD and an index: the repository's own, or those of a linked worktree that lies in the project. */
+const Checkout = v.object({
+  /** Relative to the git directory on both sides: empty, or `worktrees/NAME`. */
+  path: text,
+  head: maybeText,
+  /** Like a mirror's `moving`, for HEAD. */
+  movingTo: maybeText,
+  /** The stamp of each side's index file. */
+  index: v.object({ inside: text, host: text }),
+  /** Tells which index, at which commit, was last parked. */
+  parkedIndex: maybeText,
+  /** For each file of a half-done merge or rebase, a digest of each side's. */
+  operation: v.record(text, v.object({ inside: maybeText, host: maybeText })),
+});
+export type Checkout = v.InferOutput<typeof Checkout>;
+
+export const Mirror = v.object({
+  gitDirectory: text,
+  commonDirectory: text,
   /** The working tree, when there is one. */
-  tree?: string;
+  tree: maybeText,
   /** Tells the real git directory from one that an agent has put at its path. */
-  identity: string;
+  identity: text,
   /** The private directory is `prefix` below `root`. An agent can replace anything but `root`. */
-  root: string;
-  prefix: string;
+  root: text,
+  prefix: text,
   /** A directory of the host alone. */
-  scratch: string;
+  scratch: text,
   /** Where the real objects are seen from inside. A submodule that was cloned inside borrows none. */
-  borrowedAt?: string;
-  hash: HashName;
-  isPartial: boolean;
+  borrowedAt: maybeText,
+  hash: v.picklist(['sha1', 'sha256']),
+  isPartial: v.boolean(),
   /** The only branch that a linked worktree may move. */
-  ownBranch?: string;
-  refs: Record<string, string>;
+  ownBranch: maybeText,
+  refs: v.record(text, text),
   /** Noted before the host's refs are moved, so that after a crash our own moves do not pass for the user's. */
-  moving?: { name: string; to?: string }[];
+  moving: v.optional(v.array(v.object({ name: text, to: maybeText }))),
+  /** The refs that the session has moved on the host, and the commits that its checkouts were at before the first. */
+  sent: v.optional(v.object({ names: v.array(text), over: v.array(text) })),
   /** What was parked, by the name that it has inside. */
-  parked: Record<string, string>;
-  stash: string[];
-  checkouts: Checkout[];
+  parked: v.record(text, text),
+  stash: v.array(text),
+  checkouts: v.array(Checkout),
   /** The settings that the host gave, and a digest of the config file as it was written. */
-  settings: Setting[];
-  configDigest: string;
+  settings: v.array(v.tuple([text, text])),
+  configDigest: text,
   /** The length of HEAD's reflog as it was copied in. */
-  reflogBytes: number;
-}
+  reflogBytes: v.number(),
+});
+export type Mirror = v.InferOutput<typeof Mirror>;
 
 /** What all the mirrors of a session share. */
-export interface MirrorContext {
-  session: string;
-  project: string;
+export const MirrorContext = v.object({
+  session: text,
+  project: text,
   /** Who owns the project's files, as the host sees it and as the container does. */
-  owners: { host: Owner; inside: Owner };
+  owners: v.object({ host: FileOwner, inside: FileOwner }),
   /** Paths of the project that are mount points inside. */
-  immovable?: readonly string[];
-}
+  immovable: v.optional(v.pipe(v.array(text), v.readonly())),
+});
+export type MirrorContext = v.InferOutput<typeof MirrorContext>;
 
 /** Git never removes this file, so without it the directory has been wiped or made anew. */
 export const MARKER = 'sandbox-mirror';
@@ -88,6 +100,11 @@ export function newCheckout(path: string): Checkout {
 export function identityOf(directory: string): string {
   const stats = unlessMissing(() => statSync(directory, { bigint: true }));
   return stats ? String(stats.ino) : '';
+}
+
+/** Whether the real git directory is still where it was. */
+export function isThere({ gitDirectory, identity }: Mirror): boolean {
+  return identityOf(gitDirectory) === identity;
 }
 
 /** The stash is a list, and is kept in step as one. Our own refs stay on the host. */

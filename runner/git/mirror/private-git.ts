@@ -12,7 +12,7 @@ import { readHostConfig, type HostConfig } from '../host/read-config.js';
 import { HostRepository } from '../host/repository.js';
 import { disarmCheckout, reportDisarmed } from '../planted/disarm.js';
 import { fillPrivateDirectory, newMirror, type Placement } from './fill.js';
-import { finishImport } from '../import/finish.js';
+import { finishImport, type Unfinished } from '../import/finish.js';
 import { GitFiles, type Owner } from '../files/git-files.js';
 import { closeJournal, listJournals, removeDirectories, saveJournal, type Journal } from '../import/journal.js';
 import { isLinked, listModules, locateRepository, worktreeOf, type Located, type Repository } from '../host/locate.js';
@@ -47,8 +47,8 @@ export interface PrivateGit {
   sync(): Promise<void>;
   /** Keeps them in step from now on. */
   watch(): void;
-  /** Imports all that is left; false when some must wait. No process of the container may still run. */
-  finish(): Promise<boolean>;
+  /** Imports all that is left; says what did not arrive. No process of the container may still run. */
+  finish(): Promise<Unfinished | undefined>;
   /** For a container that never ran a command. */
   discard(): Promise<unknown>;
 }
@@ -160,12 +160,11 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
   const { record, nestedRepositories, reporter, user } = request;
   const journal = { ...newJournal(record, sessionDirectory(record.id, 'git'), user), immovable: request.immovable };
   const watcher = new Watcher(journal, reporter);
-  const remove = (): boolean => {
+  const remove = (): undefined => {
     closeJournal(journal);
     removeDirectories(journal);
-    return true;
   };
-  let ending: Promise<boolean> | undefined;
+  let ending: Promise<Unfinished | undefined> | undefined;
   try {
     // A repository that another session's agent has just made is not the user's, and is not disarmed yet.
     for (const other of listJournals()) {

@@ -19,11 +19,6 @@ export function gitEditOf({ repository, item, after = '' }: GitChange): Edit {
   return { key: `${repository.path}\0${item}`, version: after };
 }
 
-async function checkedOutBranches(repository: Tracked): Promise<string[]> {
-  const format = '--format=%(if)%(worktreepath)%(then)%(refname)%(end)';
-  return (await new HostRepository(repository).run(['for-each-ref', format, 'refs/heads'])).split('\n');
-}
-
 async function commitsSince(repository: Tracked, changes: readonly GitChange[], target: GitState): Promise<Commit[]> {
   const isTip = (item: string): boolean => item === 'HEAD' || item.startsWith('refs/heads/');
   const tips = changes.flatMap(({ item, after }) => (isTip(item) ? objectsIn(item, after) : []));
@@ -57,7 +52,7 @@ export async function chooseGit(
     const current = symbolicTarget(present[repository.path]!.items.HEAD);
     const headStays = own.some((change) => change.item === 'HEAD' && stays(change));
     const movesBranch = own.some(({ item }) => item.startsWith('refs/heads/') && item !== current);
-    const checkedOut = movesBranch ? await checkedOutBranches(repository) : [];
+    const checkedOut = movesBranch ? await new HostRepository(repository).checkedOutBranches() : [];
     for (const change of own) {
       // Another worktree's branch is its own, and the one that the user has switched to must go on existing.
       const inUse = change.item === current ? headStays && !change.before : checkedOut.includes(change.item);

@@ -1,0 +1,194 @@
+// Joins what a session and the user committed at the same time. Both worked on the same files, so no file is touched.
+import { join } from 'node:path';
+import { listSome, printable } from '../../common/text.js';
+import { shortName, symbolicTarget } from '../files/refs.js';
+import { editIndex, withIndexCopy } from '../host/index-copy.js';
+import { isLinked, locateRepository } from '../host/locate.js';
+import { commitAsUser, mergeTrees, refuseHalfDone, type MergedTrees } from '../host/merging.js';
+import type { HostRepository } from '../host/repository.js';
+import { fieldsOf } from '../host/run.js';
+import { PARKED_INDEX } from './park-staged.js';
+import { parkedPrefix } from './park.js';
+
+export interface Reconciled {
+  /** Each branch that now has both sides' commits. */
+  joined: { name: string; commit: string }[];
+  /** Files that both sides committed differently. The merge has the version that is on disk, or else the user's. */
+  chosen: string[];
+  /** Files that the session had staged, and that are staged again. */
+  staged: string[];
+  /** What stays parked, and why. */
+  left: { ref: string; why: string }[];
+}
+
+/** A path, as bytes, and its line for `git update-index --index-info`. */
+type Entries = Map<string, string>;
+
+const asText = (path: string): string => Buffer.from(path, 'latin1').toString();
+const fields = async (host: HostRepository, args: string[]): Promise<string[]> =>
+  fieldsOf((await host.bytes(args)).toString('latin1'));
+
+/** What `to` has at each path where it differs from `from`. */
+async function changedEntries(host: HostRepository, from: string, to: string): Promise<Entries> {
+  const records = await fields(host, ['diff-tree', '-r', '-z', '--no-renames', from, to]);
+  const entries: Entries = new Map();
+  for (let at = 0; at < records.length; at += 2) {
+    const [, mode, , id] = records[at]!.split(' ');
+    entries.set(records[at + 1]!, `${mode} ${id}`);
+  }
+  return entries;
+}
+
+function setEntries(host: HostRepository, entries: Entries, env: Record<string, string>): Promise<string> {
+  const input = Buffer.from([...entries].map(([path, entry]) => `${entry}\t${path}\0`).join(''), 'latin1');
+  return host.run(['update-index', '-z', '--index-info'], { env, input });
+}
+
+/** The tree of a merge in the checkout. Whoever wrote a file last has already settled a conflict in it. */
+async function settleConflicts(
+  host: HostRepository,
+  merged: MergedTrees,
+  ours: string,
+  theirs: string,
+): Promise<string> {
+  const conflicts = merged.conflicts.map((path) => Buffer.from(path).toString('latin1'));
+  const unlikeTheirs = new Set(
+    await fields(host, ['diff', '--name-only', '-z', '--no-renames', '--no-ext-diff', theirs, '--']),
+  );
+  const [toOurs, toTheirs] = await Promise.all([ours, theirs].map((side) => changedEntries(host, merged.tree, side)));
+  const chosen: Entries = new Map();
+  for (const path of conflicts) {
+    const entry = (unlikeTheirs.has(path) ? toOurs : toTheirs)!.get(path);
+    if (entry) chosen.set(path, entry);
+  }
+  return withIndexCopy(host, async (env) => {
+    await host.run(['read-tree', merged.tree], { env });
+    await setEntries(host, chosen, env);
+    return host.run(['write-tree'], { env });
+  });
+}
+
+class Reconciliation {
+  private readonly result: Reconciled = { joined: [], chosen: [], staged: [], left: [] };
+  private readonly prefix: string;
+  private readonly reason: { reason: string };
+
+  constructor(
+    private readonly host: HostRepository,
+    private readonly session: { id: string; isLive: boolean },
+  ) {
+    this.prefix = parkedPrefix(session.id);
+    this.reason = { reason: `sandbox reconcile ${session.id}` };
+  }
+
+  async run(): Promise<Reconciled> {
+    const { host, prefix, result } = this;
+    await host.refuseBusyIndex();
+    const refs = await host.refs();
+    const current = symbolicTarget(await host.head()) ?? 'HEAD';
+    const inUse = await host.checkedOutBranches();
+    for (const [ref, theirs] of refs) {
+      if (!ref.startsWith(prefix) || ref === prefix + PARKED_INDEX) continue;
+      const name = ref === `${prefix}HEAD` ? 'HEAD' : `refs/${ref.slice(prefix.length)}`;
+      if (name === current) await this.joinCurrent(name, theirs);
+      else if (!name.startsWith('refs/heads/') || isLinked(host)) this.leave(ref, 'it is no branch of this checkout');
+      else if (inUse.includes(name)) this.leave(ref, 'another worktree has that branch checked out');
+      else await this.joinOther(name, refs.get(name), theirs, ref);
+      if (result.joined.at(-1)?.name === shortName(name))
+        await host.moveRefs([{ name: ref, from: theirs }], this.reason);
+    }
+    const staged = refs.get(prefix + PARKED_INDEX);
+    if (staged) await this.restage(staged);
+    host.returnToOwner();
+    return result;
+  }
+
+  private leave(ref: string, why: string): void {
+    this.result.left.push({ ref, why });
+  }
+
+  /** A commit that has both, where one of them does. */
+  private async later(ours: string | undefined, theirs: string): Promise<string | undefined> {
+    if (ours === undefined || (await this.host.isAncestor(ours, theirs))) return theirs;
+    return (await this.host.isAncestor(theirs, ours)) ? ours : undefined;
+  }
+
+  private commit(tree: string, ours: string, theirs: string): Promise<string> {
+    return commitAsUser(this.host, tree, [ours, theirs], `Merge the commits of sandbox session ${this.session.id}`);
+  }
+
+  private async move(name: string, from: string | undefined, to: string): Promise<void> {
+    if (from !== to) await this.host.moveRefs([{ name, from, to }], this.reason);
+    this.result.joined.push({ name: shortName(name), commit: to });
+  }
+
+  private async joinOther(name: string, ours: string | undefined, theirs: string, ref: string): Promise<void> {
+    const later = await this.later(ours, theirs);
+    if (later) return this.move(name, ours, later);
+    const { tree, conflicts } = await mergeTrees(this.host, ours!, theirs);
+    if (conflicts.length === 0) return this.move(name, ours, await this.commit(tree, ours!, theirs));
+    this.leave(
+      ref,
+      `it conflicts in ${listSome(conflicts)}. Switch to ${printable(shortName(name))}, and \`git merge\` it`,
+    );
+  }
+
+  private async joinCurrent(name: string, theirs: string): Promise<void> {
+    const { host } = this;
+    refuseHalfDone(host);
+    const ours = await host.resolve('HEAD');
+    let joined = await this.later(ours, theirs);
+    if (joined === undefined) {
+      const merged = await mergeTrees(host, ours!, theirs);
+      const tree = merged.conflicts.length > 0 ? await settleConflicts(host, merged, ours!, theirs) : merged.tree;
+      this.result.chosen.push(...merged.conflicts);
+      joined = await this.commit(tree, ours!, theirs);
+    }
+    // The index goes first: should we be killed between the two, a second run finds the branch still to be joined.
+    await this.stage(await changedEntries(host, ours ?? (await this.emptyTree()), joined));
+    await this.move(name, ours, joined);
+  }
+
+  private async restage(commit: string): Promise<void> {
+    const { host } = this;
+    const ref = this.prefix + PARKED_INDEX;
+    const parent = await host.resolve(`${commit}^`);
+    if (parent && !(await host.isAncestor(parent, 'HEAD')))
+      return this.leave(ref, 'it is what the session staged on a commit that this branch does not have');
+    const entries = await changedEntries(host, parent ?? (await this.emptyTree()), commit);
+    const passedOver = await this.stage(entries);
+    this.result.staged = [...entries.keys()].filter((path) => !passedOver.includes(path)).map(asText);
+    if (passedOver.length > 0) return this.leave(ref, `you have staged your own ${listSome(passedOver.map(asText))}`);
+    await host.moveRefs([{ name: ref, from: commit }], this.reason);
+  }
+
+  private emptyTree(): Promise<string> {
+    return this.host.run(['mktree']);
+  }
+
+  /** Puts entries in the index, except where the user has staged something else. Returns those paths. */
+  private stage(entries: Entries): Promise<string[]> {
+    const { host } = this;
+    return editIndex(host, async (env) => {
+      const head = (await host.resolve('HEAD')) ?? (await this.emptyTree());
+      const users = await changedEntries(host, head, await host.run(['write-tree'], { env }));
+      const passedOver = [...entries]
+        .filter(([path, entry]) => (users.get(path) ?? entry) !== entry)
+        .map(([path]) => path);
+      // Your `git status` runs git in each submodule, so a new one waits for the session's end, which disarms it.
+      const isNewSubmodule = (path: string, entry: string): boolean =>
+        entry.startsWith('160000') &&
+        !locateRepository(join(host.tree!, asText(path)))?.gitDirectory.startsWith(host.gitDirectory);
+      const wanted = [...entries].filter(
+        ([path, entry]) => !users.has(path) && !(this.session.isLive && isNewSubmodule(path, entry)),
+      );
+      await setEntries(host, new Map(wanted), env);
+      return passedOver;
+    });
+  }
+}
+
+/** `host` is a checkout. A session that still runs must be frozen. */
+export function reconcile(host: HostRepository, session: { id: string; isLive: boolean }): Promise<Reconciled> {
+  return new Reconciliation(host, session).run();
+}
