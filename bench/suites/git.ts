@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { thisProcess } from '../../runner/common/owner.js';
 import { openPrivateGit, type PrivateGit } from '../../runner/git/mirror/private-git.js';
-import { ensureWorktree } from '../../runner/git/worktree/worktrees.js';
+import { ensureWorktree } from '../../runner/git/worktree/ensure.js';
 import type { SessionRecord } from '../../runner/state/sessions.js';
 import { BIN, elapsed, percentile, race, repository, run, type Row } from '../harness.js';
 

@@ -1,20 +1,18 @@
 import { count, shellQuote, shorten, table } from '../common/text.js';
 import { recoverImports } from '../git/import/recover.js';
-import { listWorktrees } from '../git/worktree/worktrees.js';
+import { listWorktrees, type WorktreeStatus } from '../git/worktree/list.js';
 import type { PendingApproval } from '../session/control.js';
 import { findProject } from '../state/find-project.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
 
-type Worktree = Awaited<ReturnType<typeof listWorktrees>>[number];
-
 interface Row extends Partial<Omit<SessionRecord, 'owner' | 'worktree'>> {
   name: string;
   /** `idle` is a worktree whose sessions have expired. */
   state: 'running' | 'waiting' | 'exited' | 'killed' | 'idle';
   approvals: PendingApproval[];
-  worktree?: Worktree;
+  worktree?: WorktreeStatus;
 }
 
 const RECENT = 10;
@@ -26,7 +24,8 @@ function ago(time: string): string {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
 
-function changesOf({ ahead, uncommitted }: Worktree): string {
+function changesOf({ condition, ahead, uncommitted }: WorktreeStatus): string {
+  if (condition !== 'whole') return condition;
   const parts = [ahead > 0 && count(ahead, 'commit'), uncommitted > 0 && count(uncommitted, 'uncommitted file')];
   return parts.filter(Boolean).join(', ') || 'none';
 }
@@ -94,5 +93,6 @@ export const main = defineVerb({
     if (json) printJson(rows);
     else if (rows.length > 0) process.stdout.write(render(rows, project));
     else say('no sessions yet. Start one with `sandbox run -- claude`');
+    for (const { worktree } of json ? [] : rows) if (worktree?.advice) say(worktree.advice);
   },
 });

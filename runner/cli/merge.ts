@@ -17,12 +17,14 @@ function conclusion({
   uncommitted,
   conflicts,
   inTheWay,
+  unfiltered,
 }: MergeResult): string[] {
   const work = [
     ...(commits.length > 0 ? [count(commits.length, 'commit')] : []),
     ...(uncommitted.length > 0 ? [count(uncommitted.length, 'uncommitted file')] : []),
   ].join(' and ');
   const summary = `${work} from ${name} into ${into}: ${count(files.length, 'file')}`;
+  const commitInside = `  sandbox run --worktree ${name} -- sh -c 'git add -A && git commit -m WIP'`;
   switch (outcome) {
     case 'merged':
       return [
@@ -33,6 +35,12 @@ function conclusion({
     case 'up-to-date':
       return [`nothing to merge: ${into} has all the work of ${name}.`];
     case 'blocked':
+      if (unfiltered.length > 0)
+        return [
+          `nothing was changed: committing ${listSome(unfiltered)} takes a git filter that a session could have written, so it runs only inside one.`,
+          `Commit there, then run \`sandbox merge ${name}\` again:`,
+          commitInside,
+        ];
       return [
         `nothing was changed: merging ${name} would overwrite your own ${listSome(inTheWay)}. Commit, stash or move ${inTheWay.length === 1 ? 'it' : 'them'} first.`,
       ];
@@ -40,9 +48,7 @@ function conclusion({
       return [
         `nothing was changed: ${name} conflicts with ${into} in ${listSome(conflicts, 20)}.`,
         `Resolve it in the worktree, or have the agent do so, then run \`sandbox merge ${name}\` again:`,
-        ...(uncommitted.length > 0
-          ? [`  sandbox run --worktree ${name} -- sh -c 'git add -A && git commit -m WIP'`]
-          : []),
+        ...(uncommitted.length > 0 ? [commitInside] : []),
         `  sandbox run --worktree ${name} -- ${shellQuote(['git', 'merge', into])}`,
       ];
   }
@@ -72,8 +78,12 @@ export const main = defineVerb({
       process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
     }
     if (result.skipped.length > 0)
-      say(`secret files and repositories of their own stay in the worktree: ${listSome(result.skipped)}`);
+      say(`secret or unreadable files and repositories of their own stay in the worktree: ${listSome(result.skipped)}`);
+    if (result.halfMerged && result.outcome !== 'up-to-date')
+      say(`an earlier merge of ${name} was cut short, so some of its files may already be in your checkout.`);
     for (const line of conclusion(result)) say(printable(line));
+    // A dry run has done its job, though the files have yet to be committed inside.
+    if (dryRun && result.conflicts.length + result.inTheWay.length === 0) return 0;
     return result.outcome === 'conflict' || result.outcome === 'blocked' ? EXIT_NOT_MERGED : 0;
   },
 });

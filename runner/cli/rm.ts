@@ -8,18 +8,22 @@ export const main = defineVerb({
   options: (parser) =>
     parser
       .positional('name', { type: 'string', demandOption: true, describe: 'The name given to `run --worktree`' })
-      .option('force', { type: 'boolean', alias: 'f', describe: 'Remove it even if its work is not merged' })
+      .option('force', {
+        type: 'boolean',
+        alias: 'f',
+        describe: 'Remove it even if its work is not merged, or some files have no copy',
+      })
       .option('json', jsonOption),
   async run({ name, force, json }) {
-    const { kept, saved } = await remove(
+    const { kept, lost, saved } = await remove(
       { checkout: findProject(process.cwd()), name, reporter: stderrReporter() },
       { force },
     );
-    if (json) return printJson({ name, kept, saved });
+    if (json) return printJson({ name, kept, lost, saved });
     say(`removed ${name}.${kept.length > 0 ? ` Its unmerged work is kept as ${kept.join(' and ')}.` : ''}`);
     if (!saved || !force) return;
     say(
-      `to get it all back: \`sandbox run --worktree ${name} -- true\`, then \`sandbox rollback ${saved.session} --to ${saved.checkpoint}\``,
+      `to get ${lost.length > 0 ? 'the rest' : 'it all'} back: \`sandbox run --worktree ${name} -- true\`, then \`sandbox rollback ${saved.session} --to ${saved.checkpoint}\``,
     );
   },
 });

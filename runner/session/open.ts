@@ -11,7 +11,7 @@ import { listSome, printable } from '../common/text.js';
 import { loadSettings, type Settings } from '../config/settings.js';
 import { chooseEngine } from '../engine/choose.js';
 import { recoverImports } from '../git/import/recover.js';
-import { ensureWorktree } from '../git/worktree/worktrees.js';
+import { ensureWorktree } from '../git/worktree/ensure.js';
 import { openNetwork } from '../network/network.js';
 import { findProject } from '../state/find-project.js';
 import { stateDirectory, stateHome } from '../state/home.js';

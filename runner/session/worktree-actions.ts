@@ -1,10 +1,20 @@
 // Merging and removing a worktree, with regard to the sessions that run or ran in it.
+import { onFullDisk } from '../common/disk.js';
 import { SandboxError } from '../common/errors.js';
+import { isAlive } from '../common/owner.js';
 import type { Reporter } from '../common/reporter.js';
 import { mergeWorktree, type MergeOptions, type MergeResult } from '../git/worktree/merge.js';
+import { listJournals, type Journal } from '../git/import/journal.js';
 import { recoverImports } from '../git/import/recover.js';
-import { removeWorktree } from '../git/worktree/remove.js';
+import { removeWorktree, type Removed } from '../git/worktree/remove.js';
 import { findWorktree, type Worktree } from '../git/worktree/worktrees.js';
+import { CheckpointLog } from '../snapshot/checkpoint-log.js';
+import { isDirectory } from '../snapshot/modes.js';
+import { childPath, type RawPath } from '../snapshot/names.js';
+import { withReader, type ObjectReader } from '../snapshot/store/object-reader.js';
+import { Store, storeOwner } from '../snapshot/store/store.js';
+import { readTree } from '../snapshot/store/tree-format.js';
+import { stateHome } from '../state/home.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { takeCheckpoint } from './history.js';
 
@@ -27,6 +37,11 @@ function refuseIfRunning(worktree: Worktree): void {
   );
 }
 
+/** Asked after `recoverImports`, so these are the imports that it could not finish. */
+function pendingImportsOf({ path }: Worktree): Journal[] {
+  return listJournals().filter(({ project, owner }) => project === path && !isAlive(owner));
+}
+
 export async function merge(
   { checkout, name, reporter }: WorktreeReference,
   options: MergeOptions = {},
@@ -34,14 +49,31 @@ export async function merge(
   const worktree = findWorktree(checkout, name);
   await recoverImports(reporter);
   if (!options.dryRun) refuseIfRunning(worktree);
-  return mergeWorktree(worktree, options);
+  const [pending] = pendingImportsOf(worktree);
+  if (pending)
+    throw new SandboxError(
+      `the git work of session ${pending.session} is not all imported into ${name} yet, so a merge would miss some. Mend what stops the import, and run this again.`,
+    );
+  return mergeWorktree(worktree, options, reporter);
 }
 
-export interface Removal {
-  /** The refs that keep whatever was not merged. */
-  kept: string[];
+export interface Removal extends Removed {
   /** The checkpoint that has the worktree's files as they were, if a session ever ran there. */
   saved?: { session: string; checkpoint: string };
+}
+
+async function addSavedFiles(
+  reader: ObjectReader,
+  tree: string,
+  directory: RawPath,
+  files: Set<RawPath>,
+): Promise<void> {
+  for (const [name, entry] of await readTree(reader, tree)) {
+    const path = childPath(directory, name);
+    if (entry.unsaved) continue;
+    if (isDirectory(entry.mode)) await addSavedFiles(reader, entry.oid, path, files);
+    else files.add(path);
+  }
 }
 
 export async function remove(
@@ -52,11 +84,26 @@ export async function remove(
   await recoverImports(reporter);
   refuseIfRunning(worktree);
   let saved: Removal['saved'];
-  const beforeRemoving = async (): Promise<void> => {
-    refuseIfRunning(worktree);
-    const [latest] = sessionsIn(worktree);
-    if (latest) saved = { session: latest.id, checkpoint: String((await takeCheckpoint(latest, reporter)).id) };
+  const saveFiles = async (): Promise<Set<RawPath>> => {
+    const files = new Set<RawPath>();
+    const latest = sessionsIn(worktree).find(({ id }) => new CheckpointLog(id).read().length > 0);
+    if (!latest) return files;
+    const checkpoint = await takeCheckpoint(latest, reporter).catch((error) => {
+      // Removing a worktree is one way to make room. Its files then count as having no copy.
+      if (onFullDisk([stateHome()]).length === 0) throw error;
+      reporter.notice(`the disk is full, so no checkpoint of ${name} was taken.`);
+    });
+    if (!checkpoint) return files;
+    saved = { session: latest.id, checkpoint: checkpoint.id };
+    await withReader(new Store(storeOwner(latest)), (reader) => addSavedFiles(reader, checkpoint.tree, '', files));
+    return files;
   };
-  const kept = await removeWorktree(worktree, { force, beforeRemoving });
-  return { kept, saved };
+  const removed = await removeWorktree(worktree, {
+    force,
+    reporter,
+    pendingImports: pendingImportsOf(worktree),
+    saveFiles,
+    beforeRemoving: () => refuseIfRunning(worktree),
+  });
+  return { ...removed, saved };
 }

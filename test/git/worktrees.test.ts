@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ignoredAmong } from '../../runner/git/host/ignored.js';
-import { ensureWorktree, listWorktrees } from '../../runner/git/worktree/worktrees.js';
+import { ensureWorktree } from '../../runner/git/worktree/ensure.js';
+import { listWorktrees } from '../../runner/git/worktree/list.js';
 import { writeFiles } from '../support/cli.js';
 import { commit, gitWorkspace, repository } from './support.js';
 

@@ -1,13 +1,31 @@
-// Merges are worked out among objects alone. The checkout then only fast-forwards, which git does whole or not at all.
-import { SandboxError } from '../../common/errors.js';
+// A merge is worked out among objects alone, and the checkout then only fast-forwards. Its steps are so ordered that
+// after any of them the same command plans what is left.
+import { existsSync, rmSync } from 'node:fs';
+import { messageOf, SandboxError } from '../../common/errors.js';
+import { writeAtomic } from '../../common/files.js';
+import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
+import { toText } from '../../snapshot/names.js';
 import { GitFiles } from '../files/git-files.js';
-import { OUR_IDENTITY } from '../host/repository.js';
-import { fieldsOf, git, tryGit } from '../host/run.js';
 import { isHalfDone, readOperation } from '../files/operation.js';
 import { shortName, symbolicTarget } from '../files/refs.js';
-import { commitTree, mergeTrees, readWork, saveSubmoduleCommits, squashRef, withSquashed, type Work } from './work.js';
-import { headOf, inCheckout, repositoryOf, uncommittedPaths, withWorktreeList, type Worktree } from './worktrees.js';
+import { fieldsOf } from '../host/run.js';
+import { withDraftIndex } from './draft-index.js';
+import { clearStaging, fastForward } from './fast-forward.js';
+import { reportUnfiltered } from './filters.js';
+import { changesBetween, isFileVersion, pathsInTheWay, type FileChange } from './in-the-way.js';
+import { saveSubmoduleCommits } from './submodules.js';
+import { commitTree, mergeTrees, readWork, recordSquash, withSquashed, type Work } from './work.js';
+import {
+  adviceFor,
+  asidePath,
+  conditionOf,
+  headOf,
+  repositoryOf,
+  withWorktree,
+  withWorktreeList,
+} from './worktrees.js';
+import type { Worktree } from './worktrees.js';
 
 export interface MergeOptions {
   squash?: boolean;
@@ -25,11 +43,23 @@ export interface MergeResult {
   /** What changes in the checkout, with git's letter for how. */
   files: { status: string; path: string }[];
   uncommitted: string[];
-  /** Untracked repositories in the worktree, which are left there. */
+  /** Secret or unreadable files and untracked repositories, which are left in the worktree. */
   skipped: string[];
   conflicts: string[];
   /** The checkout's own uncommitted or ignored files that the merge would overwrite. */
   inTheWay: string[];
+  /** Uncommitted files that need a filter which runs only inside a session. They block the merge. */
+  unfiltered: string[];
+  /** An earlier merge was cut short, and may have left some of its files in the checkout. */
+  halfMerged: boolean;
+}
+
+interface Plan {
+  result: MergeResult;
+  head: string;
+  work: Work;
+  tree: string;
+  changes: FileChange[];
 }
 
 function pairsOf(output: string): [string, string][] {
@@ -42,33 +72,35 @@ function refuseHalfDone(checkout: string): void {
   throw new SandboxError(`a merge or rebase is half-done in ${printable(checkout)}. Finish or abort it there first.`);
 }
 
-async function pathsInTheWay(checkout: string, files: MergeResult['files']): Promise<string[]> {
-  const dirty = new Set(await uncommittedPaths(checkout));
-  const tree = GitFiles.untrusted(checkout);
-  const isTaken = (path: string): boolean => tree.stat(path)?.isDirectory() === false;
-  return files
-    .filter(({ status, path }) => dirty.has(path) || (status === 'A' && isTaken(path)))
-    .map(({ path }) => path);
+function outcomeOf(found: Omit<MergeResult, 'outcome'>, { squash }: MergeOptions): MergeResult['outcome'] {
+  if (found.conflicts.length > 0) return 'conflict';
+  if (found.inTheWay.length + found.unfiltered.length > 0) return 'blocked';
+  return found.files.length > 0 || (found.commits.length > 0 && !squash) ? 'mergeable' : 'up-to-date';
 }
 
-async function plan(worktree: Worktree, head: string, work: Work): Promise<{ result: MergeResult; tree: string }> {
-  const { checkout, name } = worktree;
+async function planMerge(worktree: Worktree, options: MergeOptions): Promise<Plan> {
+  const checkout = repositoryOf(worktree.checkout);
+  const [head, work] = await Promise.all([headOf(checkout), readWork(worktree)]);
   const ours = await withSquashed(worktree, head);
   const { tree, conflicts } = await mergeTrees(checkout, ours, work.commit);
   const [log, changes, branch] = await Promise.all([
-    git(['log', '-z', '--reverse', '--format=%H%x00%s', `${ours}..${work.head}`, '--'], inCheckout(checkout)),
-    git(['diff-tree', '-r', '-z', '--name-status', head, tree], inCheckout(checkout)),
-    repositoryOf(checkout).head(),
+    checkout.run(['log', '-z', '--reverse', '--format=%H%x00%s', `${ours}..${work.head}`, '--']),
+    changesBetween(checkout, head, tree),
+    checkout.head(),
   ]);
-  const commits = pairsOf(log).map(([id, subject]) => ({ id, subject }));
-  const files = pairsOf(changes).map(([status, path]) => ({ status, path }));
-  const inTheWay = await pathsInTheWay(checkout, files);
-  const isEmpty = commits.length + files.length === 0;
-  const outcome =
-    conflicts.length > 0 ? 'conflict' : inTheWay.length > 0 ? 'blocked' : isEmpty ? 'up-to-date' : 'mergeable';
-  const into = shortName(symbolicTarget(branch) ?? head);
-  const [uncommitted, skipped] = [work.uncommitted, [...work.repositories, ...work.secrets]];
-  return { tree, result: { name, into, outcome, commits, files, uncommitted, skipped, conflicts, inTheWay } };
+  const found = {
+    name: worktree.name,
+    into: shortName(symbolicTarget(branch) ?? head),
+    commits: pairsOf(log).map(([id, subject]) => ({ id, subject })),
+    files: changes.map(({ status, path }) => ({ status, path: toText(path) })),
+    uncommitted: work.uncommitted,
+    skipped: [...work.leftOut, ...work.secrets],
+    conflicts,
+    inTheWay: (await pathsInTheWay(checkout, head, tree, changes)).map(toText),
+    unfiltered: work.unfiltered,
+    halfMerged: existsSync(asidePath(worktree, 'merging')),
+  };
+  return { result: { ...found, outcome: outcomeOf(found, options) }, head, work, tree, changes };
 }
 
 function squashMessage({ name, commits, uncommitted }: MergeResult): string {
@@ -78,52 +110,81 @@ function squashMessage({ name, commits, uncommitted }: MergeResult): string {
     : `Work from ${name}\n\n${subjects.map((subject) => `* ${subject}`).join('\n')}`;
 }
 
-async function mergeAlone(worktree: Worktree, { squash, dryRun }: MergeOptions): Promise<MergeResult> {
-  const { checkout, path, name } = worktree;
-  if (checkout === path)
+/** `source` is all of the worktree's work as a commit, and `merged` is the checkout's next HEAD. */
+async function makeCommits(
+  worktree: Worktree,
+  { result, head, work, tree }: Plan,
+  { squash }: MergeOptions,
+): Promise<{ source: string; merged: string }> {
+  const checkout = repositoryOf(worktree.checkout);
+  const signs = String((await checkout.ask(['config', '--type=bool', 'commit.gpgsign'])).stdout) === 'true\n';
+  const commit = (files: string, parents: string[], message: string): Promise<string> =>
+    commitTree(checkout, files, parents, message, {}, signs ? ['-S'] : []);
+  const source =
+    work.commit === work.head ? work.head : await commit(work.tree, [work.head], `Work from ${worktree.name}`);
+  if (squash) return { source, merged: await commit(tree, [head], squashMessage(result)) };
+  if (await checkout.isAncestor(head, source)) return { source, merged: source };
+  return { source, merged: await commit(tree, [head, source], `Merge branch '${worktree.branch}'`) };
+}
+
+/** What was uncommitted becomes a commit of the worktree too, so that it is not merged twice. */
+async function commitInWorktree({ path }: Worktree, from: string, to: string, reason: string): Promise<void> {
+  const repository = repositoryOf(path);
+  await withDraftIndex(repository, async (index) => {
+    index.copyReal();
+    await index.run(['read-tree', '--reset', to]);
+    await index.refresh();
+    await index.install();
+  });
+  await repository.moveRefs([{ name: symbolicTarget(await repository.head()) ?? 'HEAD', from, to }], { reason });
+}
+
+async function applyMerge(worktree: Worktree, plan: Plan, options: MergeOptions): Promise<string> {
+  const { head, work, changes } = plan;
+  const checkout = repositoryOf(worktree.checkout);
+  const command = `sandbox merge ${worktree.name}${options.squash ? ' --squash' : ''}`;
+  const marker = asidePath(worktree, 'merging');
+  try {
+    const { source, merged } = await makeCommits(worktree, plan, options);
+    await saveSubmoduleCommits(worktree.name, repositoryOf(worktree.path).gitDirectory, checkout.gitDirectory);
+    const beforeChanging = async (): Promise<void> => {
+      if (source !== work.head) await commitInWorktree(worktree, work.head, source, command);
+      if (options.squash) await recordSquash(worktree, head, merged, source);
+      writeAtomic(marker, command);
+    };
+    await fastForward(checkout, { from: head, to: merged, changes, reason: command, beforeChanging });
+    rmSync(marker);
+    return merged;
+  } catch (error) {
+    const state = existsSync(marker) ? 'The merge is half done, and nothing is lost.' : 'Your checkout is unchanged.';
+    const cause = printable(messageOf(error)).replace(/\.$/, '');
+    throw new SandboxError(`could not merge ${worktree.name}: ${cause}. ${state} \`${command}\` finishes it.`);
+  }
+}
+
+async function mergeAlone(worktree: Worktree, options: MergeOptions, reporter: Reporter): Promise<MergeResult> {
+  const { path, name } = worktree;
+  if (worktree.checkout === path)
     throw new SandboxError(
       `this is the worktree ${name} itself. Run \`sandbox merge\` in the checkout that should get its work.`,
     );
-  for (const directory of [checkout, path]) refuseHalfDone(directory);
-  const [head, work] = await Promise.all([headOf(checkout), readWork(worktree)]);
-  const { result, tree } = await plan(worktree, head, work);
-  if (squash && result.files.length === 0 && result.outcome === 'mergeable') result.outcome = 'up-to-date';
-  if (dryRun || result.outcome !== 'mergeable') return result;
+  const condition = conditionOf(worktree) ?? 'half-removed';
+  if (condition !== 'whole') throw new SandboxError(adviceFor(worktree, condition));
+  for (const directory of [worktree.checkout, path]) refuseHalfDone(directory);
+  const checkout = repositoryOf(worktree.checkout);
+  await clearStaging(checkout);
+  const plan = await planMerge(worktree, options);
+  const { result, changes } = plan;
+  if (result.outcome === 'up-to-date') rmSync(asidePath(worktree, 'merging'), { force: true });
+  if (options.dryRun || result.outcome !== 'mergeable') return result;
 
-  const signs =
-    String((await tryGit(['config', '--type=bool', 'commit.gpgsign'], inCheckout(checkout))).stdout) === 'true\n';
-  const commit = (files: string, parents: string[], message: string): Promise<string> =>
-    commitTree(checkout, files, parents, message, {}, signs ? ['-S'] : []);
-  const source = work.commit === work.head ? work.head : await commit(work.tree, [work.head], `Work from ${name}`);
-  const merged = squash
-    ? await commit(tree, [head], squashMessage(result))
-    : (await repositoryOf(checkout).isAncestor(head, source))
-      ? source
-      : await commit(tree, [head, source], `Merge branch '${worktree.branch}'`);
-  await saveSubmoduleCommits(name, repositoryOf(path).gitDirectory, repositoryOf(checkout).gitDirectory);
-  const forward = [
-    'merge',
-    '-q',
-    '--ff-only',
-    '--no-autostash',
-    '--no-overwrite-ignore',
-    '--no-verify-signatures',
-    '--no-squash',
-    merged,
-  ];
-  await git(forward, inCheckout(checkout, { env: { GIT_REFLOG_ACTION: `sandbox merge ${name}` } }));
-
-  // What was uncommitted is now a commit of the worktree too, so that it is not merged twice.
-  if (source !== work.head) await git(['reset', '-q', '--mixed', source, '--'], inCheckout(path));
-  if (squash)
-    await git(
-      ['update-ref', squashRef(worktree), await commitTree(checkout, tree, [merged, source], 'Squashed', OUR_IDENTITY)],
-      inCheckout(checkout),
-    );
-  return { ...result, outcome: 'merged', commit: merged };
+  const commit = await applyMerge(worktree, plan, options);
+  const written = changes.filter(({ after }) => isFileVersion(after)).map((change) => change.path);
+  await reportUnfiltered(checkout, reporter, written);
+  return { ...result, outcome: 'merged', commit, halfMerged: false };
 }
 
 /** Brings a worktree's commits and uncommitted files into the checkout. Unless it is `merged`, nothing has changed. */
-export function mergeWorktree(worktree: Worktree, options: MergeOptions): Promise<MergeResult> {
-  return withWorktreeList(worktree, () => mergeAlone(worktree, options));
+export function mergeWorktree(worktree: Worktree, options: MergeOptions, reporter: Reporter): Promise<MergeResult> {
+  return withWorktree(worktree, () => withWorktreeList(worktree, () => mergeAlone(worktree, options, reporter)));
 }

@@ -1,4 +1,4 @@
-// What a fresh worktree lacks before the project's tests can run: submodules, local settings and dependencies.
+// What a fresh worktree lacks before the project's tests can run: local settings and dependencies.
 import { execFile } from 'node:child_process';
 import { existsSync, lstatSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
@@ -8,23 +8,25 @@ import { readText } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
-import { fieldsOf, git, tryGit, type GitOptions } from '../host/run.js';
-import { locateRepository } from '../host/locate.js';
+import type { HostRepository } from '../host/repository.js';
+import { fieldsOf } from '../host/run.js';
 
 /** Ignored files that a project needs and that no build makes. */
 const USUAL =
   /(^|\/)(node_modules|\.?venv|vendor|bower_components|Pods|\.bundle|\.yarn(\/[^/]+)?|\.pnp\.[^/]+|\.env(\.[^/]+)?|\.envrc|\.dev\.vars|\.tool-versions|local\.properties|CLAUDE\.local\.md|AGENTS\.override\.md|\.claude\/settings\.local\.json|[^/]+\.egg-info)\/?$/;
 const COPIES_AT_ONCE = 4;
+/** An empty file in the worktree's git directory. */
+const POPULATED = 'sandbox-populated';
 
-async function wantedPaths(from: GitOptions, include: readonly string[]): Promise<string[]> {
+async function wantedPaths(from: HostRepository, include: readonly string[]): Promise<string[]> {
   const list = ['ls-files', '-z', '--others', '--ignored', '--directory'];
-  const ignored = fieldsOf(await git([...list, '--exclude-standard'], from));
-  const patterns = [...include, ...(readText(join(from.cwd, '.worktreeinclude'))?.split(/\r?\n/) ?? [])]
+  const ignored = fieldsOf(await from.run([...list, '--exclude-standard']));
+  const patterns = [...include, ...(readText(join(from.tree!, '.worktreeinclude'))?.split(/\r?\n/) ?? [])]
     .map((line) => line.trim())
     .filter((line) => line && !line.startsWith('#'));
   const asked =
     patterns.length > 0
-      ? fieldsOf(await git([...list, ...patterns.map((pattern) => `--exclude=${pattern}`)], from))
+      ? fieldsOf(await from.run([...list, ...patterns.map((pattern) => `--exclude=${pattern}`)]))
       : [];
   const covers = (directory: string, path: string): boolean => directory.endsWith('/') && path.startsWith(directory);
   const wanted = [
@@ -59,57 +61,39 @@ function relocateVirtualenv(files: GitFiles, from: string, to: string): void {
   }
 }
 
-/** Checks out the submodules that the checkout has, from its own copies and with no network. */
-async function cloneSubmodules(from: string, to: GitOptions, reporter: Reporter): Promise<void> {
-  if (!existsSync(join(to.cwd, '.gitmodules'))) return;
-  const listing = await tryGit(
-    ['config', '-z', '--file', '.gitmodules', '--get-regexp', '^submodule\\..*\\.path$'],
-    to,
-  );
-  for (const record of fieldsOf(listing.stdout.toString())) {
-    const [, section, path = ''] = /^(.*)\.path\n(.*)$/s.exec(record) ?? [];
-    const source = locateRepository(join(from, path));
-    if (!source) continue;
-    const config = { [`${section}.url`]: source.gitDirectory, [`${section}.active`]: 'true' };
-    const { status, stderr } = await tryGit(['submodule', 'update', '--checkout', '--', path], {
-      cwd: to.cwd,
-      config,
-      env: { GIT_ALLOW_PROTOCOL: 'file' },
-    });
-    if (status !== 0) {
-      reporter.notice(printable(`the submodule ${path} is not checked out in the worktree: ${stderr.trim()}`));
-      continue;
-    }
-    const clone = { cwd: join(to.cwd, path) };
-    const origin = await tryGit(['config', 'remote.origin.url'], { cwd: join(from, path) });
-    if (origin.status === 0)
-      await git(['config', '--', 'remote.origin.url', origin.stdout.toString().trimEnd()], clone);
-    await cloneSubmodules(join(from, path), clone, reporter);
-  }
+interface Population {
+  from: HostRepository;
+  to: HostRepository;
+  /** Where the files of `to` will be in the end. */
+  destination: string;
+  include: readonly string[];
+  reporter: Reporter;
 }
 
-export async function populate(
-  from: GitOptions,
-  to: GitOptions,
-  include: readonly string[],
-  reporter: Reporter,
-): Promise<void> {
-  await cloneSubmodules(from.cwd, to, reporter);
-  const tree = GitFiles.untrusted(to.cwd);
+/** When the worktree got its last copy, in ms. A file that has not changed since is only a copy. */
+export function populatedAt(worktree: HostRepository): number {
+  return worktree.files.stat(POPULATED)?.mtimeMs ?? 0;
+}
+
+export async function populate({ from, to, destination, include, reporter }: Population): Promise<void> {
+  const tree = GitFiles.untrusted(to.tree!);
   const queue = await wantedPaths(from, include);
   const total = queue.length;
   let done = 0;
   const work = async (): Promise<void> => {
     for (let path = queue.shift(); path !== undefined; path = queue.shift()) {
-      const [source, target] = [join(from.cwd, path), join(to.cwd, path)];
+      const [source, target] = [join(from.tree!, path), join(to.tree!, path)];
       // The branch may have a file there, or a symlink on the way to it.
       if (tree.enter(dirname(path), () => true, true) && !tree.stat(path)) {
         await copy(source, target);
         const isVirtualenv = lstatSync(target).isDirectory() && existsSync(join(target, 'pyvenv.cfg'));
-        if (isVirtualenv) relocateVirtualenv(tree.at(relative(to.cwd, target)), from.cwd, to.cwd);
+        if (isVirtualenv) relocateVirtualenv(tree.at(relative(to.tree!, target)), from.tree!, destination);
       }
       reporter.progress('copying dependencies', ++done, total);
     }
   };
-  await Promise.all(Array.from({ length: COPIES_AT_ONCE }, work));
+  // No copy may still be running when a failure is cleared up.
+  const outcomes = await Promise.allSettled(Array.from({ length: COPIES_AT_ONCE }, work));
+  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+  to.files.write(POPULATED, '');
 }

@@ -1,91 +1,171 @@
-import { rmSync } from 'node:fs';
+// All that is worth keeping is saved first. Then one rename decides the removal, and the rest can be done by any later run.
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
+import type { Reporter } from '../../common/reporter.js';
 import { count, listSome } from '../../common/text.js';
-import { GitFiles } from '../files/git-files.js';
-import { git } from '../host/run.js';
-import { listModules } from '../host/locate.js';
-import { mergeTrees, readWork, saveSubmoduleCommits, squashRef, withSquashed, type Work } from './work.js';
-import {
-  headOf,
-  inCheckout,
-  repositoryOf,
-  uncommittedPaths,
-  withWorktree,
-  withWorktreeList,
-  type Worktree,
-} from './worktrees.js';
+import { toRaw, type RawPath } from '../../snapshot/names.js';
+import { closeJournal, removeDirectories, type Journal } from '../import/journal.js';
+import { discardHalfMade } from './create.js';
+import { clearStaging } from './fast-forward.js';
+import { filesWithNoCopy, findInGit } from './no-copy.js';
+import { removeTree } from './paths.js';
+import { checkoutOfBranch, keepRemoved, removedRef, saveRegisteredCommits, unregister } from './registration.js';
+import { saveSubmoduleCommits } from './submodules.js';
+import { mergeTrees, readWork, squashRef, withSquashed } from './work.js';
+import { asidePath, conditionOf, headOf, repositoryOf, withWorktree, withWorktreeList } from './worktrees.js';
+import type { Worktree } from './worktrees.js';
 
 export interface RemoveOptions {
   force?: boolean;
-  /** Runs once the removal is decided, before anything goes. */
-  beforeRemoving(): Promise<void>;
+  reporter: Reporter;
+  /** Sessions in the worktree whose git work has yet to be imported. */
+  pendingImports: readonly Journal[];
+  /** Takes a checkpoint if it can, and returns the files that it holds. */
+  saveFiles(): Promise<ReadonlySet<RawPath>>;
+  /** Throws to stop the removal, just before anything goes. */
+  beforeRemoving(): void;
 }
+
+export interface Removed {
+  /** The refs that keep whatever was not merged. */
+  kept: string[];
+  /** What had no copy, and is gone for good. */
+  lost: string[];
+}
+
+interface GitWork {
+  /** In words. A ref can keep it. */
+  unmerged: string[];
+  /** In words. Nothing can keep it. */
+  stranded: string[];
+  /** A commit that has all of `unmerged` but the stash. */
+  commit?: string;
+  stash?: string;
+  files: ReadonlySet<RawPath>;
+}
+
+const MOST_LISTED = 50;
+
+const describeImport = ({ session }: Journal): string => `the git work of session ${session} that is not imported yet`;
 
 /** Whether the checkout has all that `commit` brings, by a merge, a squash or a cherry-pick. */
 async function isMerged(worktree: Worktree, commit: string): Promise<boolean> {
-  const { checkout } = worktree;
+  const checkout = repositoryOf(worktree.checkout);
   const ours = await withSquashed(worktree, await headOf(checkout));
-  if (await repositoryOf(checkout).isAncestor(commit, ours)) return true;
+  if (await checkout.isAncestor(commit, ours)) return true;
+  const isRelated = (await checkout.ask(['merge-base', ours, commit])).status === 0;
+  if (!isRelated) return false;
   const { tree, conflicts } = await mergeTrees(checkout, ours, commit);
-  return conflicts.length === 0 && tree === (await git(['rev-parse', `${ours}^{tree}`], inCheckout(checkout)));
+  return conflicts.length === 0 && tree === (await checkout.resolve(`${ours}^{tree}`));
 }
 
-/** What would be lost with the worktree, in words. */
-async function unmergedWork(worktree: Worktree, work: Work): Promise<string[]> {
-  const { checkout, path, name } = worktree;
-  const repository = repositoryOf(path);
-  const found: string[] = [];
+async function readGitWork(worktree: Worktree): Promise<GitWork> {
+  const [checkout, repository] = [repositoryOf(worktree.checkout), repositoryOf(worktree.path)];
+  const work = await readWork(worktree);
+  const { files, dirtySubmodules } = await findInGit(repository, work.tree);
+  const unmerged: string[] = [];
   if (!(await isMerged(worktree, work.head))) {
-    found.push(
-      count(Number(await git(['rev-list', '--count', `HEAD..${work.head}`], inCheckout(checkout))), 'unmerged commit'),
-    );
+    const commits = await checkout.run(['rev-list', '--count', `HEAD..${work.head}`]);
+    unmerged.push(count(Number(commits), 'unmerged commit'));
   }
-  const hasSubmodules = listModules(GitFiles.trusted(repository.gitDirectory)).length > 0;
-  const dirty = hasSubmodules
-    ? await uncommittedPaths(path, { inSubmodules: true })
-    : [...work.uncommitted, ...work.repositories];
-  if (dirty.length > 0) found.push(`uncommitted changes (${listSome(dirty)})`);
-  if ((await repository.refs()).has(repository.stashRef)) found.push('a stash');
-  const stranded = await saveSubmoduleCommits(name, repository.gitDirectory, repositoryOf(checkout).gitDirectory);
-  if (stranded.length > 0) found.push(`unpushed commits in the submodule ${listSome(stranded)}`);
-  return found;
+  const dirty = [...new Set([...work.uncommitted, ...work.leftOut, ...dirtySubmodules])];
+  if (dirty.length > 0) unmerged.push(`uncommitted changes (${listSome(dirty)})`);
+  const commit = unmerged.length > 0 ? work.commit : undefined;
+  const stash = (await repository.refs()).has(repository.stashRef) ? repository.stashRef : undefined;
+  if (stash) unmerged.push('a stash');
+  for (const path of [...work.leftOut, ...work.secrets]) files.delete(toRaw(path));
+  const submodules = await saveSubmoduleCommits(worktree.name, repository.gitDirectory, checkout.gitDirectory);
+  const stranded = submodules.map((path) => `unpushed commits in the submodule ${path}`);
+  return { unmerged, stranded, commit, stash, files };
 }
 
-/** Removes a worktree and its branch. Returns the refs that keep whatever was not merged. */
-export function removeWorktree(worktree: Worktree, { force, beforeRemoving }: RemoveOptions): Promise<string[]> {
+function refusal({ name }: Worktree, unmerged: readonly string[], lost: readonly string[]): SandboxError {
+  const sentences = [
+    unmerged.length > 0 && `${name} has ${unmerged.join(' and ')}. Keep the work with \`sandbox merge ${name}\`.`,
+    lost.length > 0 && `${name} holds the only copy of: ${listSome(lost, MOST_LISTED)}. Move out what you need.`,
+    'Or remove it anyway with --force.',
+  ];
+  return new SandboxError(sentences.filter(Boolean).join(' '));
+}
+
+/** Deletes the branch, unless it is in use or has work that nothing else keeps. Returns it if it stays. */
+async function removeBranch(worktree: Worktree): Promise<string[]> {
+  const checkout = repositoryOf(worktree.checkout);
+  const name = `refs/heads/${worktree.branch}`;
+  const [tip, removed] = await Promise.all([checkout.resolve(name), checkout.resolve(removedRef(worktree))]);
+  if (!tip) return [];
+  const isKept = (removed && (await checkout.isAncestor(tip, removed))) || (await isMerged(worktree, tip));
+  if (!isKept || (await checkoutOfBranch(worktree))) return [name];
+  const section = `branch.${worktree.branch}`;
+  const settings = `^${section.replaceAll('.', '\\.')}\\.[^.]+$`;
+  if ((await checkout.ask(['config', '--local', '--get-regexp', settings])).status === 0) {
+    const locks = [join(checkout.commonDirectory, 'config.lock')];
+    await checkout.run(['config', '--local', '--remove-section', section], { locks });
+  }
+  await checkout.moveRefs([{ name, from: tip }], { reason: `sandbox rm ${worktree.name}` });
+  return [];
+}
+
+/** All that follows the decision. The files go last, as they mark the worktree as half removed. */
+export async function finishRemoval(worktree: Worktree): Promise<string[]> {
+  const checkout = repositoryOf(worktree.checkout);
+  await unregister(worktree);
+  const kept = await removeBranch(worktree);
+  const squashed = await checkout.resolve(squashRef(worktree));
+  if (squashed) await checkout.moveRefs([{ name: squashRef(worktree), from: squashed }], { reason: 'sandbox rm' });
+  await withWorktreeList(worktree, () => clearStaging(checkout));
+  rmSync(asidePath(worktree, 'merging'), { force: true });
+  await removeTree(asidePath(worktree, 'removing'));
+  return kept;
+}
+
+/** Saves what can be saved, refuses if that is not all, and takes the worktree's name away. */
+async function setAside(worktree: Worktree, options: RemoveOptions): Promise<Removed> {
+  const { force, reporter, pendingImports } = options;
+  const work: GitWork =
+    conditionOf(worktree) === 'whole' ? await readGitWork(worktree) : { unmerged: [], stranded: [], files: new Set() };
+  const saved = await options.saveFiles();
+  const lost = [
+    ...pendingImports.map(describeImport),
+    ...work.stranded,
+    ...(await filesWithNoCopy(worktree, (path) => work.files.has(path) || saved.has(path))),
+  ];
+  if (!force && work.unmerged.length + lost.length > 0) throw refusal(worktree, work.unmerged, lost);
+  options.beforeRemoving();
+  if (work.commit) await keepRemoved(worktree, work.commit);
+  if (conditionOf(worktree) === 'broken') await saveRegisteredCommits(worktree);
+  if (lost.length > 0) reporter.notice(`with no copy, these go for good: ${listSome(lost, MOST_LISTED)}`);
+  await removeTree(asidePath(worktree, 'removing'));
+  renameSync(worktree.path, asidePath(worktree, 'removing'));
+  return { lost, kept: [...(work.commit ? [removedRef(worktree)] : []), ...(work.stash ? [work.stash] : [])] };
+}
+
+/** For a worktree that has no files of the user's: it was never finished, is half removed, or was deleted by hand. */
+async function setAsideRemains(worktree: Worktree, { force, pendingImports }: RemoveOptions): Promise<Removed> {
+  const removing = asidePath(worktree, 'removing');
+  const isHalfMade = conditionOf(worktree) === 'half-made';
+  const lost = pendingImports.map(describeImport);
+  if (!force && lost.length > 0) throw refusal(worktree, [], lost);
+  if (!isHalfMade && !existsSync(removing)) await saveRegisteredCommits(worktree);
+  mkdirSync(removing, { recursive: true });
+  await discardHalfMade(worktree);
+  return { kept: [], lost };
+}
+
+/** Removes a worktree and its branch, or what an earlier command left of them. */
+export function removeWorktree(worktree: Worktree, options: RemoveOptions): Promise<Removed> {
   const { checkout, path, name } = worktree;
   if (checkout === path)
     throw new SandboxError(`this is the worktree ${name} itself. Run \`sandbox rm\` in the main checkout.`);
   return withWorktree(worktree, async () => {
-    const work = await readWork(worktree);
-    const unmerged = await unmergedWork(worktree, work);
-    if (unmerged.length > 0 && !force) {
-      throw new SandboxError(
-        `${name} has ${unmerged.join(' and ')}. Keep the work with \`sandbox merge ${name}\`, or remove it anyway with --force.`,
-      );
+    const condition = conditionOf(worktree);
+    const hasFiles = condition === 'whole' || condition === 'broken';
+    const { kept, lost } = await (hasFiles ? setAside : setAsideRemains)(worktree, options);
+    for (const journal of options.pendingImports) {
+      closeJournal(journal);
+      removeDirectories(journal);
     }
-    await beforeRemoving();
-
-    const repository = repositoryOf(path);
-    const refs = await repository.refs();
-    const [branch, stash] = [`refs/heads/${worktree.branch}`, repository.stashRef];
-    const removed = `refs/sandbox/removed/${name}`;
-    if (unmerged.length > 0) await git(['update-ref', '--create-reflog', removed, work.commit], inCheckout(checkout));
-    // The worktree may have left its branch, with work on it.
-    const tip = refs.get(branch);
-    const keepsBranch =
-      tip !== undefined && (await repository.head()) !== `ref: ${branch}` && !(await isMerged(worktree, tip));
-
-    await withWorktreeList(worktree, async () => {
-      rmSync(path, { recursive: true, force: true });
-      await git(['worktree', 'remove', '--force', '--force', path], inCheckout(checkout));
-      if (tip && !keepsBranch) await git(['branch', '-q', '-D', worktree.branch], inCheckout(checkout));
-      await git(['update-ref', '-d', squashRef(worktree)], inCheckout(checkout));
-    });
-    return [
-      ...(unmerged.length > 0 ? [removed] : []),
-      ...(keepsBranch ? [branch] : []),
-      ...(refs.has(stash) ? [stash] : []),
-    ];
+    return { kept: [...kept, ...(await finishRemoval(worktree))], lost };
   });
 }

@@ -1,0 +1,116 @@
+// What a merge changes in the checkout, and which of the user's own work that would overwrite.
+// A file that is already as the merge wants it is in nobody's way, which is how a second run finishes the first.
+import { readdirSync, type Stats } from 'node:fs';
+import { ancestorsOf, childPath, type RawPath } from '../../snapshot/names.js';
+import { stampOf } from '../files/git-files.js';
+import type { HostRepository } from '../host/repository.js';
+import { withDraftIndex } from './draft-index.js';
+import { below, GITLINK_MODE, rawFields, rawInput, statBelow, uncommittedPaths } from './paths.js';
+
+interface Version {
+  mode: string;
+  id: string;
+}
+
+export interface FileChange {
+  path: RawPath;
+  /** Git's letter. */
+  status: string;
+  before?: Version;
+  after?: Version;
+  /** The file that was at the path when the merge was planned: its stamp, or '' for none. */
+  seen: string;
+}
+
+export const isFileVersion = (version?: Version): boolean => version !== undefined && version.mode !== GITLINK_MODE;
+
+/** What is at a path of the checkout. Nothing counts that lies behind a symlink. */
+export function statInCheckout(root: string, path: RawPath): Stats | undefined {
+  const isReachable = ancestorsOf(path).every((parent) => statBelow(root, parent)?.isDirectory());
+  return isReachable ? statBelow(root, path) : undefined;
+}
+
+export function fileStamp(root: string, path: RawPath): string {
+  const stats = statInCheckout(root, path);
+  return stats?.isDirectory() ? '' : stampOf(stats);
+}
+
+export async function changesBetween(checkout: HostRepository, head: string, tree: string): Promise<FileChange[]> {
+  const fields = await rawFields(checkout, ['diff-tree', '-r', '-z', '--ignore-submodules=none', head, tree]);
+  const version = (mode = '', id = ''): Version | undefined => (Number(mode) === 0 ? undefined : { mode, id });
+  return fields.flatMap((field, at) => {
+    if (at % 2 === 1) return [];
+    const [oldMode, newMode, oldId, newId, status = ''] = field.slice(1).split(' ');
+    const path = fields[at + 1]!;
+    const seen = fileStamp(checkout.tree!, path);
+    return { path, status, before: version(oldMode, oldId), after: version(newMode, newId), seen };
+  });
+}
+
+/** The paths whose file is not this side of its change. */
+async function differingFrom(
+  checkout: HostRepository,
+  changes: readonly FileChange[],
+  side: 'before' | 'after',
+): Promise<Set<RawPath>> {
+  const files = changes.filter((change) => isFileVersion(change[side]));
+  const unexpected = changes.filter((change) => !isFileVersion(change[side]) && change.seen).map(({ path }) => path);
+  if (files.length === 0) return new Set(unexpected);
+  return withDraftIndex(checkout, async (index) => {
+    const input = rawInput(files.map(({ path, [side]: version }) => `${version!.mode} ${version!.id}\t${path}`));
+    await index.run(['update-index', '-z', '--index-info'], { input, config: { 'core.ignoreStat': 'false' } });
+    await index.refresh();
+    const differing = await rawFields(checkout, ['diff-files', '-z', '--name-only'], index.options());
+    return new Set([...unexpected, ...differing]);
+  });
+}
+
+function filesBelow(root: string, directory: RawPath): RawPath[] {
+  return readdirSync(below(root, directory), 'latin1')
+    .map((name) => childPath(directory, name))
+    .flatMap((path) => (statBelow(root, path)?.isDirectory() ? filesBelow(root, path) : path));
+}
+
+/** Files where the merge needs a directory, and files in a directory where it needs a file. */
+function misplacedFiles(root: string, changes: readonly FileChange[]): RawPath[] {
+  const changed = new Set(changes.map(({ path }) => path));
+  const arriving = changes.filter(({ after }) => after);
+  const parents = [...new Set(arriving.flatMap(({ path }) => ancestorsOf(path)))];
+  const directories = arriving.filter(
+    ({ path, after, seen }) => isFileVersion(after) && !seen && statInCheckout(root, path),
+  );
+  return [
+    ...parents.filter((path) => fileStamp(root, path)),
+    ...directories.flatMap(({ path }) => filesBelow(root, path)),
+  ].filter((path) => !changed.has(path));
+}
+
+export async function pathsInTheWay(
+  checkout: HostRepository,
+  head: string,
+  tree: string,
+  changes: readonly FileChange[],
+): Promise<RawPath[]> {
+  if (changes.length === 0) return [];
+  const stagedOver = async (base: string): Promise<Set<RawPath>> =>
+    new Set(await rawFields(checkout, ['diff-index', '--cached', '-z', '--name-only', base, '--']));
+  const [dirty, staged, notMerged, tags] = await Promise.all([
+    uncommittedPaths(checkout).then((paths) => new Set(paths)),
+    stagedOver(head),
+    stagedOver(tree),
+    rawFields(checkout, ['ls-files', '-z', '-v']),
+  ]);
+  // `git status` does not look at a file that is marked assume-unchanged or skip-worktree, nor at an ignored one.
+  const watched = new Set(tags.filter((line) => line.startsWith('H ')).map((line) => line.slice(2)));
+  const suspects = changes.filter(({ path, seen }) => dirty.has(path) || (seen && !watched.has(path)));
+  const [notOld, notNew] = await Promise.all([
+    differingFrom(checkout, suspects, 'before'),
+    differingFrom(checkout, suspects, 'after'),
+  ]);
+  const isUsers = ({ path, status, seen }: FileChange): boolean => {
+    if (staged.has(path)) return notMerged.has(path) || notNew.has(path);
+    // A submodule that becomes a file, or the reverse, is absent for a moment.
+    return notOld.has(path) && notNew.has(path) && (seen !== '' || status !== 'T');
+  };
+  return [...suspects.filter(isUsers).map(({ path }) => path), ...misplacedFiles(checkout.tree!, changes)];
+}

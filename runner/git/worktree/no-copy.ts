@@ -1,0 +1,86 @@
+// The files of a worktree that neither git, its last checkpoint nor the checkout has.
+import { createHash } from 'node:crypto';
+import { createReadStream, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { hasCode } from '../../common/errors.js';
+import { count } from '../../common/text.js';
+import { childPath, toRaw, toText, type RawPath } from '../../snapshot/names.js';
+import { HostRepository } from '../host/repository.js';
+import { below, rawFields, statBelow, uncommittedPaths } from './paths.js';
+import { populatedAt } from './populate.js';
+import { gitlinksOf } from './submodules.js';
+import type { Worktree } from './worktrees.js';
+
+/** What tools make again by themselves. */
+const DISPOSABLE =
+  /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.eslintcache|\.DS_Store|CACHEDIR\.TAG|node_modules\/\.(cache|vite))$/;
+/** A directory with more than this is named as a whole. */
+const MOST_NAMED = 10;
+
+export interface InGit {
+  /** The files that git has as they are now, and the gitfiles that lead to it. */
+  files: Set<RawPath>;
+  /** Submodules with uncommitted changes. */
+  dirtySubmodules: string[];
+}
+
+/** `tree` has the uncommitted files too. Without it, only what is committed counts. */
+export async function findInGit(repository: HostRepository, tree?: string): Promise<InGit> {
+  const listed = await rawFields(repository, ['ls-tree', '-r', '-z', '--name-only', tree ?? 'HEAD']);
+  const found: InGit = { files: new Set(listed), dirtySubmodules: [] };
+  if (statBelow(repository.tree!, '.git')?.isFile()) found.files.add('.git');
+  for (const path of (await gitlinksOf(repository)).keys()) {
+    const submodule = HostRepository.ofCheckout(join(repository.tree!, path));
+    if (!submodule) continue;
+    const [inner, dirty] = await Promise.all([findInGit(submodule), uncommittedPaths(submodule)]);
+    for (const file of dirty) inner.files.delete(file);
+    for (const file of inner.files) found.files.add(childPath(toRaw(path), file));
+    if (dirty.length + inner.dirtySubmodules.length > 0) found.dirtySubmodules.push(path);
+  }
+  return found;
+}
+
+async function contentOf(root: string, path: RawPath, stats: Stats): Promise<string> {
+  if (stats.isSymbolicLink()) return `link ${readlinkSync(below(root, path), 'latin1')}`;
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(below(root, path))) hash.update(chunk);
+  return hash.digest('hex');
+}
+
+async function checkoutHas({ checkout, path: root }: Worktree, path: RawPath, stats: Stats): Promise<boolean> {
+  const twin = statBelow(checkout, path);
+  if (twin?.size !== stats.size || !(twin.isFile() || twin.isSymbolicLink())) return false;
+  return (await contentOf(root, path, stats)) === (await contentOf(checkout, path, twin));
+}
+
+/** Their names, for people. `isSaved` tells whether git or a checkpoint has a file. */
+export async function filesWithNoCopy(worktree: Worktree, isSaved: (path: RawPath) => boolean): Promise<string[]> {
+  const root = worktree.path;
+  const repository = HostRepository.ofCheckout(root);
+  const copiedAt = repository ? populatedAt(repository) : 0;
+  let total = 0;
+
+  const visitDirectory = async (directory: RawPath): Promise<string[]> => {
+    const before = total;
+    const names: string[] = [];
+    for (const name of readdirSync(below(root, directory), 'latin1').sort())
+      names.push(...(await visit(childPath(directory, name))));
+    if (directory === '' || names.length <= MOST_NAMED) return names;
+    return [`${count(total - before, 'file')} in ${toText(directory)}/`];
+  };
+  const visit = async (path: RawPath): Promise<string[]> => {
+    if (DISPOSABLE.test(path)) return [];
+    try {
+      const stats = statBelow(root, path);
+      if (stats?.isDirectory()) return await visitDirectory(path);
+      if (!stats || !(stats.isFile() || stats.isSymbolicLink())) return [];
+      if (isSaved(path) || stats.ctimeMs <= copiedAt || (await checkoutHas(worktree, path, stats))) return [];
+    } catch (error) {
+      // What cannot be read is not known to have a copy.
+      if (!hasCode(error, 'EACCES', 'EPERM', 'ENAMETOOLONG')) throw error;
+    }
+    total++;
+    return [toText(path)];
+  };
+  return visitDirectory('');
+}
