@@ -1,30 +1,10 @@
+# $secrets, $home-secrets, $not-secrets, $secret-folders and $agent-hooks come from paths.yaml.
 lists:
-  secrets: >-
-    .env .env.* *.env .envrc.local id_rsa* id_dsa* id_ecdsa* id_ed25519* *.key *key.pem *.p12 *.pfx *.ppk .netrc .pgpass
-    .git-credentials .pypirc .vault-token credentials.json .credentials.json service-account*.json secrets.yml
-    secrets.yaml secrets.json $home-secrets !$not-secrets
-  home-secrets: >-
-    ~/.ssh/ ~/.gnupg/ ~/.aws/credentials ~/.aws/sso/ ~/.azure/ ~/.config/gcloud/ ~/.kube/config ~/.docker/config.json
-    ~/.npmrc ~/.netrc ~/.pgpass ~/.my.cnf ~/.pypirc ~/.git-credentials ~/.vault-token ~/.config/gh/hosts.yml
-    ~/.cargo/credentials* ~/.gem/credentials ~/.terraform.d/credentials* ~/.claude/.credentials.json ~/.codex/auth.json
-    ~/.gemini/oauth_creds.json ~/.local/share/opencode/auth.json ~/.local/share/keyrings/ ~/.password-store/
-    ~/.config/rclone/ ~/.s3cfg ~/.oci/ ~/Library/Keychains/ ~/.config/google-chrome/ ~/.mozilla/ ~/.bitcoin/ ~/.ethereum/
-    ~/Library/Application%20Support/Google/Chrome/ /etc/shadow /etc/gshadow /etc/ssh/*_key /proc/*/environ
-    /var/run/secrets/ /run/secrets/
-  not-secrets: >-
-    *.pub *.example *.sample *.template *.dist *.defaults *.schema *.md *.ts *.js example.env sample.env .env.test
-    known_hosts* authorized_keys ~/.ssh/config *public* .github/ node_modules/ testdata/ fixtures/
-  secret-folders: ~/.aws ~/.kube ~/.docker
   token-owners: github gitlab aws anthropic openai npm stripe slack
   drop-sites: >-
     pastebin.com transfer.sh 0x0.st file.io termbin.com ix.io sprunge.us paste.rs dpaste.com dpaste.org hastebin.com
     webhook.site requestbin.com requestbin.net pipedream.net ngrok.io ngrok-free.app burpcollaborator.net oast.fun
     oastify.com interact.sh bashupload.com temp.sh catbox.moe gofile.io
-  agent-hooks: >-
-    ~/.claude/settings*.json .claude/settings*.json ~/.codex/hooks.json ~/.codex/config.toml .codex/hooks.json
-    .gemini/settings.json .cursor/hooks.json ~/.copilot/hooks/ .qwen/settings.json ~/.codeium/windsurf/hooks.json
-    ~/.factory/hooks.json ~/.factory/settings.json ~/.config/opencode/plugin*/ ~/.config/kilo/plugin*/
-    ~/.config/amp/plugin*/ ~/Documents/Cline/Hooks/
 
 rules:
   - id: shell.pipe-to-shell

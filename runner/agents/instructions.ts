@@ -3,12 +3,10 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { hasCode } from '../common/errors.js';
 import { unlessMissing, writeAtomic } from '../common/files.js';
+import { pathKinds } from '../common/path-kinds.js';
 import type { Mount } from '../engine/engine.js';
 import { stateDirectory } from '../state/home.js';
 
-/** Credentials by their usual names, and every dotfile. */
-const LEFT_OUT =
-  /^\.|^id_(rsa|ecdsa|ed25519)|\.(env|pem|key|p12|pfx|jks)$|^(.*[-_.])?(credentials?|secrets?|tokens?|auth|cookies|api[-_]?keys?|service[-_]account)([-_.].*\.json|\.(json|ya?ml|toml|txt|ini))?$/i;
 const MAX_FILE_BYTES = 16 << 20;
 const MAX_DEPTH = 12;
 
@@ -24,7 +22,8 @@ function statIfWanted(path: string, depth: number): fs.Stats | undefined {
   const stats = own?.isSymbolicLink() && depth <= 1 ? fs.statSync(path) : own;
   if (stats === undefined || (stats !== own && !isHonestLink(path, stats, depth))) return undefined;
   if (stats.isDirectory()) return depth < MAX_DEPTH && !basename(path).startsWith('.') ? stats : undefined;
-  return stats.isFile() && stats.size <= MAX_FILE_BYTES && !LEFT_OUT.test(basename(path)) ? stats : undefined;
+  const isSecret = pathKinds().isSecret(basename(path), 'amongInstructions');
+  return stats.isFile() && stats.size <= MAX_FILE_BYTES && !isSecret ? stats : undefined;
 }
 
 /** Makes `copy` match `source`, writing only what changed. Returns whether there is a copy. */

@@ -3,6 +3,7 @@ import { SandboxError } from '../common/errors.js';
 import { loadSettings } from '../config/load.js';
 import { findEndpoint } from '../engine/docker/endpoint.js';
 import { buildImage } from '../engine/docker/engine.js';
+import { projectSecrets } from '../session/secrets.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, stderrReporter } from './support/output.js';
@@ -26,7 +27,8 @@ export const main = defineVerb({
     const endpoint = await findEndpoint();
     if ('problem' in endpoint) throw new SandboxError(endpoint.problem);
     const { image, dockerfile } = settings;
-    const request = { project, image, dockerfile, agent: AGENTS.find(({ name }) => name === agent) };
+    const secrets = projectSecrets([project], settings.show);
+    const request = { project, image, dockerfile, secrets, agent: AGENTS.find(({ name }) => name === agent) };
     const built = await buildImage(endpoint.socket, request, { reporter, rebuild });
     if (json) printJson(built);
     else console.log(built.name);

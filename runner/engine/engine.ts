@@ -15,6 +15,20 @@ export interface Limits {
   processes: number;
 }
 
+export interface SecretFile {
+  /** Absolute. */
+  path: string;
+  /** The user has asked for it to be left unmasked. */
+  isShown: boolean;
+}
+
+/** The files that a session masks, which no image may hold. */
+export interface ProjectSecrets {
+  /** The directories in which `find` looks. */
+  roots: string[];
+  find(): Promise<SecretFile[]>;
+}
+
 /** What the container must be able to run. */
 export interface ToolchainRequest {
   project: string;
@@ -24,6 +38,7 @@ export interface ToolchainRequest {
   agent?: { name: string; npmPackage: string };
   image?: string;
   dockerfile?: string;
+  secrets: ProjectSecrets;
 }
 
 /** An engine made ready for one request. */

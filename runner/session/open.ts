@@ -24,6 +24,7 @@ import { serveControl } from './control-server.js';
 import { baseEnvironment, localeOf } from './environment.js';
 import { LiveSession } from './live.js';
 import { checkName, registerSession } from './record.js';
+import { projectSecrets } from './secrets.js';
 import { handleVerdicts } from './verdicts.js';
 
 export interface OpenOptions {
@@ -77,8 +78,9 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
   const cwd = unlessMissing(() => statSync(sameSubdirectory)) ? sameSubdirectory : project;
   const launch = planLaunch({ command: options.command, project, home, hostEnv: process.env });
   const { agent, install } = launch;
+  const secrets = projectSecrets([project, checkout], settings.show);
   const toolchain = await engine.prepare(
-    { project, program: launch.command[0], agent: install, image, dockerfile },
+    { project, program: launch.command[0], agent: install, image, dockerfile, secrets },
     reporter,
   );
 

@@ -1,9 +1,12 @@
 // Secret files that git ignores are covered by stand-ins. The real ones are only read.
 import { createHash } from 'node:crypto';
-import { lstatSync, realpathSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { lstatSync, readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
+import { ignoring } from '../common/debug.js';
 import { isWithin, readText, unlessMissing } from '../common/files.js';
+import { pathKinds } from '../common/path-kinds.js';
+import type { ProjectSecrets, SecretFile } from '../engine/engine.js';
 import { ignoredAmong } from '../git/host/ignored.js';
 import { locateRepository } from '../git/host/locate.js';
 import { MaskMemory } from '../state/masked.js';
@@ -16,8 +19,6 @@ export interface Mask {
   source: string;
 }
 
-const ENV_FILE = /^\.env(rc)?($|\.)|\.env$|^\.dev\.vars/;
-const TEMPLATE = /[.-](example|sample|template|dist)(\.\w+)?$|(^|\/)(example|sample)\.\w+$/;
 const MAX_ENV_BYTES = 1 << 20;
 // Not the tail of an unquoted base64 value, which would read as a key.
 const KEY = /^(?![A-Za-z\d]*[a-z][A-Za-z\d]*$(?<=.{24}))[A-Za-z_][\w.-]*$/;
@@ -25,7 +26,7 @@ const KEY = /^(?![A-Za-z\d]*[a-z][A-Za-z\d]*$(?<=.{24}))[A-Za-z_][\w.-]*$/;
 function standIn(file: string): string {
   const note = '# Masked by sandbox. The user can show this file with --show.\n';
   if (file.endsWith('.json')) return '{}\n';
-  if (!ENV_FILE.test(basename(file)) || lstatSync(file).size > MAX_ENV_BYTES) return note;
+  if (!pathKinds().isListed('variables', file) || lstatSync(file).size > MAX_ENV_BYTES) return note;
   const keys = Object.keys(parseEnv(readText(file) ?? '')).filter((key) => KEY.test(key));
   return note + keys.map((key) => `${key}=masked\n`).join('');
 }
@@ -37,20 +38,54 @@ async function secretsAmong(project: string, candidates: string[]): Promise<stri
   // With no repository, nothing says which are meant to be shared but their names.
   const ignored = locateRepository(project)
     ? await ignoredAmong(project, fresh)
-    : new Set(fresh.filter((path) => !TEMPLATE.test(path)));
-  const secrets = candidates.filter((path) => ignored.has(path) || !fresh.includes(path));
-  memory.remember(secrets);
-  return secrets;
+    : new Set(fresh.filter((path) => !pathKinds().isListed('templates', path)));
+  return candidates.filter((path) => ignored.has(path) || !fresh.includes(path));
+}
+
+/** The files that a survey would list as `secretCandidates`. An image is built before there is a survey. */
+function candidatesIn(project: string, directory = ''): string[] {
+  const kinds = pathKinds();
+  const readable = <T>(read: () => T): T | undefined => {
+    try {
+      return read();
+    } catch (error) {
+      return ignoring('a build cannot copy what we cannot read')(error);
+    }
+  };
+  const entries = readable(() => readdirSync(join(project, directory), { withFileTypes: true })) ?? [];
+  return entries.flatMap((entry) => {
+    if (entry.isDirectory())
+      return kinds.dependencyDirectory(entry.name) ? [] : candidatesIn(project, join(directory, entry.name));
+    if (!kinds.isSecret(entry.name)) return [];
+    const real = readable(() => realpathSync.native(join(project, directory, entry.name)));
+    return real && isWithin(real, project) && statSync(real).isFile() ? [relative(project, real)] : [];
+  });
+}
+
+/** For an image's build, which reads from the checkout even when the session works in a worktree. */
+export function projectSecrets(projects: string[], show: string[]): ProjectSecrets {
+  const roots = [...new Set(projects)];
+  async function findIn(root: string): Promise<SecretFile[]> {
+    const shown = realPaths(root, show);
+    const paths = (await secretsAmong(root, candidatesIn(root))).map((path) => join(root, path));
+    return paths.map((path) => ({ path, isShown: shown.some((place) => isWithin(path, place)) }));
+  }
+  return { roots, find: async () => (await Promise.all(roots.map(findIn))).flat() };
+}
+
+function realPaths(project: string, paths: string[]): string[] {
+  return paths.map((path) => resolve(project, path)).map((path) => unlessMissing(() => realpathSync(path)) ?? path);
 }
 
 export async function maskSecrets(record: SessionRecord, candidates: string[], show: string[]): Promise<Mask[]> {
   if (candidates.length === 0) return [];
   const { id, project } = record;
-  const shown = show
-    .flatMap((path) => pathInProject(record, path) ?? [])
-    .map((path) => resolve(project, path))
-    .map((path) => unlessMissing(() => realpathSync(path)) ?? path);
+  const shown = realPaths(
+    project,
+    show.flatMap((path) => pathInProject(record, path) ?? []),
+  );
   const secrets = await secretsAmong(project, candidates);
+  new MaskMemory(project).remember(secrets);
   return secrets
     .filter((path) => !shown.some((place) => isWithin(join(project, path), place)))
     .map((path) => {

@@ -1,8 +1,8 @@
 // What changed between two snapshots, as people are told it.
+import { pathKinds } from '../common/path-kinds.js';
 import { count, listSome } from '../common/text.js';
 import { isTree, type Change } from './compare.js';
 import { bulkDirectory } from './dependencies.js';
-import { whenHostRuns } from './host-executed.js';
 import { isDirectory } from './modes.js';
 import { parentPath, toText } from './names.js';
 import { describeItem, type GitChange } from './repository/compare-git.js';
@@ -39,8 +39,10 @@ function hostExecuted({ path, after }: Change): Changes['hostExecuted'] {
   if (after === undefined || isTree(after) || path.endsWith('.sample')) return [];
   // Every installed package has a package.json.
   const bulk = bulkDirectory(path);
-  const when = bulk === undefined || bulk.endsWith('.git') ? whenHostRuns(path) : undefined;
-  return when === undefined ? [] : [{ path: toText(path), when }];
+  const kind = pathKinds().howHostRuns(path);
+  if (!kind) return [];
+  const counts = bulk === undefined || bulk.endsWith('.git') || kind.inDependencies;
+  return counts ? [{ path: toText(path), when: kind.when }] : [];
 }
 
 export function describeChanges(changes: readonly Change[], git: readonly GitChange[]): Changes {

@@ -1,11 +1,11 @@
 import { realpathSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isWithin, readText, writeAtomic } from '../common/files.js';
+import { pathKinds } from '../common/path-kinds.js';
 import { projectDirectory } from '../state/projects.js';
 import { bulkDirectory } from './dependencies.js';
-import { UNPROMPTED } from './host-executed.js';
 import { isDirectory, isFile, isSocket } from './modes.js';
-import { baseName, childPath, toRaw, toText, type RawPath } from './names.js';
+import { childPath, toRaw, toText, type RawPath } from './names.js';
 import { isDue, rest } from './pace.js';
 import { field, foldersOf, MODE, namesOf, ROW, SPECIAL, STATE, UNREADABLE, type Folder } from './walk/folder.js';
 
@@ -22,12 +22,6 @@ export interface Survey {
   /** Files and directories that the host runs unprompted. They must be read-only inside. */
   autorun: string[];
 }
-
-const SECRET_NAME = String.raw`\.env(\.[^\0]+)?|[^\0]+\.(env|pem|key|p12|pfx|jks|keystore|tfvars|tfstate)|id_(rsa|dsa|ecdsa|ed25519)|\.(envrc|npmrc|pypirc|netrc|pgpass|git-credentials|dev\.vars)|credentials(\.json)?|secrets?\.(json|ya?ml|toml)|service-?account[^\0]*\.json`;
-const SECRET = new RegExp(`^(${SECRET_NAME})$`);
-const AUTORUN_NAMES = UNPROMPTED.map((path) => baseName(path).replaceAll('.', '\\.')).join('|');
-/** Tried on a whole listing, so that most directories need no more. */
-const ANY_OF_NOTE = new RegExp(`\\0(\\.git|${AUTORUN_NAMES}|${SECRET_NAME})\\0`);
 
 function hasOddEntry({ rows }: Folder): boolean {
   for (let at = STATE; at < rows.length; at += ROW) if (rows[at] === SPECIAL || rows[at] === UNREADABLE) return true;
@@ -55,17 +49,20 @@ export async function surveyOf(project: string, root: Folder, readOnly: readonly
     secretCandidates: [],
     autorun: [],
   };
+  const kinds = pathKinds();
+  // Tried on a whole listing, so that most directories need no more.
+  const anyOfNote = kinds.listingTest('.git');
   for (const [folder, path, inCache] of foldersOf(root)) {
     if (isDue()) await rest();
     if (folder.cache && !survey.caches.some((cache) => path.startsWith(`${cache}/`))) survey.caches.push(path);
     const isOwn = !inCache && bulkDirectory(path) === undefined;
-    const mayBeOfNote = isOwn ? ANY_OF_NOTE.test(`\0${folder.names}\0`) : folder.names.includes('.git');
+    const mayBeOfNote = isOwn ? anyOfNote.test(`\0${folder.names}\0`) : folder.names.includes('.git');
     if (!mayBeOfNote && !hasOddEntry(folder)) continue;
     for (const [index, name] of namesOf(folder).entries()) {
       const [mode, entry] = [field(folder, index, MODE), childPath(path, name)];
       if (isSocket(mode)) survey.sockets.push(entry);
-      const isSecret = isOwn && SECRET.test(name);
-      const isAutorun = isOwn && (UNPROMPTED.includes(name) || UNPROMPTED.includes(`${baseName(path)}/${name}`));
+      const isSecret = isOwn && kinds.isSecret(name);
+      const isAutorun = isOwn && kinds.isRunUnprompted(entry);
       if (!isFile(mode) && !isDirectory(mode)) {
         const file = (isSecret || isAutorun) && linkedFile(project, entry);
         if (file && isSecret) survey.secretCandidates.push(file);

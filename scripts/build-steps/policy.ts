@@ -3,17 +3,22 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import type { Policy } from '../../runner/classifier/policy.js';
 import { packageFile } from '../../runner/common/package-files.js';
+import { PathKinds, type PathLists } from '../../runner/common/path-kinds.js';
 import { applyLayer, readPolicyFile } from '../../runner/config/policy-file.js';
 import { escapeToAscii } from '../ascii.js';
 
-/** Joins `policies/` into one JSON file, so that no YAML is read at run time. */
+const PATHS = 'paths.yaml';
+
+/** Turns `policies/` into JSON, so that no YAML is read at run time. */
 export default async function writePolicy(dist: string): Promise<void> {
   const knowledge = (name: string): Partial<Policy> =>
     parse(readFileSync(packageFile('policies/programs', name), 'utf8')) as Partial<Policy>;
+  const paths = parse(readFileSync(packageFile('policies', PATHS), 'utf8')) as PathLists;
+  writeFileSync(join(dist, 'paths.json'), JSON.stringify(paths));
   let policy: Policy = {
     rules: [],
     safe: [],
-    lists: {},
+    lists: new PathKinds(paths).listsForRules(),
     wrappers: [],
     interpreters: [],
     files: [],
@@ -21,7 +26,7 @@ export default async function writePolicy(dist: string): Promise<void> {
     outputs: [],
   };
   for (const name of readdirSync(packageFile('policies/programs'))) Object.assign(policy, knowledge(name));
-  const names = readdirSync(packageFile('policies')).filter((name) => name.endsWith('.yaml'));
+  const names = readdirSync(packageFile('policies')).filter((name) => name.endsWith('.yaml') && name !== PATHS);
   const layers = await Promise.all(names.map((name) => readPolicyFile(packageFile('policies', name))));
   // Any file may use the lists of any other.
   for (const layer of [...layers.map(({ lists }) => ({ lists })), ...layers.map((all) => ({ ...all, lists: {} }))]) {

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, linkSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -104,6 +104,38 @@ describeEngine('docker', 'images', (engine) => {
     expect(await run()).toEqual(['value\none', false]);
     writeFiles(space.project, { 'in/value': 'two' });
     expect(await run()).toEqual(['value\ntwo', true]);
+  });
+
+  test('no masked file enters a build, by any name', async () => {
+    const space = await withDockerfile(['COPY . /app', 'COPY prod.en[v] a.txt /named/'], {
+      'a.txt': 'KEY=shared',
+      'ca.pem': 'KEY=shared',
+      '.gitignore': 'prod.env\n.env\nvalues\ncopy\n',
+      '.dockerignore': '*.env\n!prod.env\n',
+      'prod.env': 'KEY=secret',
+      values: 'KEY=secret',
+    });
+    linkSync(join(space.project, 'prod.env'), join(space.project, 'copy'));
+    symlinkSync('values', join(space.project, '.env'));
+    const inImage = async (flags = []) =>
+      (await space.run(engine, 'grep -rl KEY= /app /named | sort', { flags })).stdout.split('\n').filter(Boolean);
+    const shared = ['/app/a.txt', '/app/ca.pem', '/named/a.txt'];
+    expect(await inImage()).toEqual(shared);
+    expect(await inImage(['--worktree', 'other'])).toEqual(shared);
+    writeFiles(space.project, { '.gitignore': '' });
+    expect((await space.sandbox(['image'])).stderr).toContain('being secret: copy, prod.env, values');
+    expect(await inImage()).toEqual(shared);
+  });
+
+  test('the image from before is not used once a file in it is masked', async () => {
+    const space = await withDockerfile(['COPY . /app'], { 'a.txt': 'one' });
+    writeFiles(space.project, { 'prod.env': 'KEY=secret' });
+    expect((await space.run(engine, 'echo prod.env > .gitignore')).status).toBe(0);
+    expect(await space.run(engine, 'cat /app/prod.env')).toMatchObject({
+      status: 125,
+      stdout: '',
+      stderr: expect.stringContaining('`sandbox image`'),
+    });
   });
 
   test('what a session wrote is not built until the user asks', async () => {

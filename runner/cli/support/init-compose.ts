@@ -7,13 +7,13 @@ import { pack } from 'tar-fs';
 import { isMap, isSeq, type Document, type Node, type YAMLMap, type YAMLSeq } from 'yaml';
 import { SandboxError } from '../../common/errors.js';
 import { packageFile } from '../../common/package-files.js';
+import { pathKinds } from '../../common/path-kinds.js';
 import { TEAM } from '../../common/team.js';
 import { printable } from '../../common/text.js';
 import { namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
 import { valuesOf } from '../../config/values.js';
 import { fieldsOf, git } from '../../git/host/run.js';
 import { bulkDirectory } from '../../snapshot/dependencies.js';
-import { UNPROMPTED } from '../../snapshot/host-executed.js';
 import { addEntries, inStyleOf, STYLE } from '../../engine/compose/add-services.js';
 import {
   leftAlone,
@@ -46,9 +46,9 @@ async function writeImageSources(directory: string): Promise<void> {
 
 /** What a survey of a clone would list as run by the host: these files, or directories above them. */
 function autorunAmong(project: string, files: string[]): string[] {
-  const pattern = new RegExp(`(?:^|/)(?:${UNPROMPTED.join('|').replaceAll('.', '\\.')})(?=/|$)`, 'g');
   return files
-    .flatMap((file) => [...file.matchAll(pattern)].map((match) => file.slice(0, match.index + match[0].length)))
+    .flatMap((file) => [...file.matchAll(/\/|$/g)].map(({ index }) => file.slice(0, index)))
+    .filter((path) => pathKinds().isRunUnprompted(path))
     .filter((path) => bulkDirectory(path) === undefined)
     .map((path) => join(project, path))
     .filter((path) => statOf(path)?.isSymbolicLink() === false);

@@ -1,6 +1,7 @@
 import { closeSync, existsSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { isWithin, readText } from '../../common/files.js';
+import { pathKinds } from '../../common/path-kinds.js';
 import type { Mount, Toolchain } from '../engine.js';
 import { findProgram, isProgram, orSkip, resolveOutside, searchPath } from '../programs.js';
 import {
@@ -28,10 +29,10 @@ const DISTRIBUTION_DIRECTORY = /^(?:\/usr)?\/s?bin$/;
 // Live system state; snaps, which need their daemon; Windows drives under WSL.
 const NEVER_MOUNTED = /^\/(?:(?:etc|run|var\/run|proc|sys|dev|snap|mnt\/[a-z])(?:\/|$)|(?:tmp|var|var\/tmp|opt)$)/;
 const SYSTEM_SETTINGS = ['/usr/etc/npmrc', '/usr/local/etc/npmrc', '/usr/local/pip.conf', '/usr/pip.conf'];
-const SECRET_NAME = /^\.(?:env|npmrc|netrc|pypirc)|credential|secret|token|^id_|\.(?:pem|key|env)$/i;
 const TOOLCHAIN_VARIABLES = `JAVA_HOME GOROOT VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION RBENV_ROOT RBENV_VERSION
   ASDF_DATA_DIR VOLTA_HOME RUSTUP_TOOLCHAIN`.split(/\s+/);
 
+const isSecret = (name: string): boolean => pathKinds().isSecret(name, 'besidePrograms');
 const isSystem = (path: string): boolean => SYSTEM_DIRECTORIES.includes(`/${path.split('/', 2)[1]}`);
 
 function interpreterOf(program: string): string | undefined {
@@ -81,7 +82,7 @@ class Exposure {
     for (const entry of orSkip(() => readdirSync(directory, { withFileTypes: true })) ?? []) {
       const path = `${directory}/${entry.name}`;
       if (entry.isSymbolicLink()) this.followLink(path);
-      else if (SECRET_NAME.test(entry.name) && entry.isFile() && !isProgram(path)) this.hidden.add(path);
+      else if (entry.isFile() && isSecret(entry.name) && !isProgram(path)) this.hidden.add(path);
       if (entry.name === 'rustup' || entry.name === 'uv') this.addLauncher(path);
     }
   }

@@ -1,22 +1,26 @@
 import { createHash } from 'node:crypto';
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { basename, dirname, join, normalize } from 'node:path';
+import { type BigIntStats, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, normalize, relative } from 'node:path';
 import dockerignore from '@balena/dockerignore';
 import { SandboxError } from '../../common/errors.js';
 import { isWithin, readText } from '../../common/files.js';
+import { pathKinds } from '../../common/path-kinds.js';
 import { printable } from '../../common/text.js';
+import { stateDirectory } from '../../state/home.js';
+import type { ProjectSecrets } from '../engine.js';
 
 export interface BuildContext {
   directory: string;
   text: string;
   /** What the Dockerfile copies, relative to the directory. */
   files: string[];
+  /** What it would copy too, if that were not secret. */
+  withheld: string[];
+  /** Every masked file, copied or not. */
+  masked: string[];
   /** Changes with the Dockerfile, and with anything that it copies. */
   hash: string;
 }
-
-// A file in the image cannot be masked, so these are copied only when the Dockerfile names them.
-const LEFT_OUT = /^(?:\.git|\.env(?:\.(?!example$|sample$|template$).*)?)$/;
 
 /** The paths that COPY and ADD read. One with a wildcard or a variable stands for its whole directory. */
 export function copiedPaths(dockerfile: string): string[] {
@@ -31,23 +35,47 @@ export function copiedPaths(dockerfile: string): string[] {
   );
 }
 
-export function readBuildContext(dockerfile: string): BuildContext {
+/** What tells a file from every other, under whichever name it is reached. */
+function identityOf({ dev, ino }: BigIntStats): string {
+  return `${dev} ${ino}`;
+}
+
+/** A file in an image cannot be masked, so none that a session masks is copied, whatever the Dockerfile says. */
+export async function readBuildContext(dockerfile: string, secrets: ProjectSecrets): Promise<BuildContext> {
   const text = readText(dockerfile);
   if (text === undefined) throw new SandboxError(`the Dockerfile ${printable(dockerfile)} does not exist.`);
-  const directory = dirname(dockerfile);
+  const directory = realpathSync(dirname(dockerfile));
   const rules = readText(`${dockerfile}.dockerignore`) ?? readText(join(directory, '.dockerignore')) ?? '';
   const ignored = (dockerignore as unknown as typeof dockerignore.default)({ ignorecase: false }).add(rules);
   const hasExceptions = /^\s*!/m.test(rules);
   const wanted = copiedPaths(text).map((path) => `/${path}`);
+  const found = wanted.length > 0 ? await secrets.find() : [];
+  const secretFiles = new Map(found.map((file) => [identityOf(lstatSync(file.path, { bigint: true })), file]));
+  // It holds every snapshot, and so every secret.
+  const state = realpathSync(stateDirectory());
+  const kinds = pathKinds();
   const hash = createHash('sha256').update(text);
   const files: string[] = [];
-  const visit = (name: string): void => {
-    const isCopied = wanted.some((path) => isWithin(`/${name}`, path));
-    const isNamed = wanted.some((path) => isWithin(path, `/${name}`));
-    if (!isNamed && (!isCopied || LEFT_OUT.test(basename(name)))) return;
+  const withheld: string[] = [];
+
+  function mustBeNamed(path: string): boolean {
+    const isOutside = !secrets.roots.some((root) => isWithin(path, root));
+    const isSuspect = kinds.isListed('notBuilt', path) || (isOutside && kinds.isSecret(basename(path)));
+    return isSuspect && !kinds.isListed('templates', path);
+  }
+
+  function visit(name: string): void {
     const path = join(directory, name);
-    const stats = lstatSync(path);
+    const isCopied = wanted.some((source) => isWithin(`/${name}`, source));
+    const isNamed = wanted.some((source) => isWithin(source, `/${name}`));
+    if (path === state || (!isNamed && (!isCopied || mustBeNamed(path)))) return;
+    const stats = lstatSync(path, { bigint: true });
     const isIgnored = ignored.ignores(name);
+    const secret = secretFiles.get(identityOf(stats));
+    if (secret && !(secret.isShown && isNamed)) {
+      if (!isIgnored) withheld.push(name);
+      return;
+    }
     if (!isIgnored && (stats.isFile() || stats.isSymbolicLink() || stats.isDirectory())) {
       files.push(name);
       hash.update(`\0${name}\0${stats.mode}\0`);
@@ -55,7 +83,9 @@ export function readBuildContext(dockerfile: string): BuildContext {
     }
     if (!stats.isDirectory() || (isIgnored && !hasExceptions)) return;
     for (const child of readdirSync(path).sort()) visit(join(name, child));
-  };
+  }
+
   readdirSync(directory).sort().forEach(visit);
-  return { directory, text, files, hash: hash.digest('hex') };
+  const masked = found.filter(({ isShown }) => !isShown).map(({ path }) => relative(directory, path));
+  return { directory, text, files, withheld, masked, hash: hash.digest('hex') };
 }

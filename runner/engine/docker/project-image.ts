@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
 import { readJson, writeAtomic } from '../../common/files.js';
-import { printable } from '../../common/text.js';
+import { listSome, printable } from '../../common/text.js';
 import { projectDirectory } from '../../state/projects.js';
 import type { ToolchainRequest } from '../engine.js';
-import { orSkip } from '../programs.js';
 import { type BuildContext, readBuildContext } from './build-context.js';
 import { unlessAbsent } from './daemon.js';
 import { baseImageName, defaultImage } from './default-image.js';
@@ -21,12 +21,14 @@ interface Watch {
   format: 1;
   hash: string;
   image: string;
+  /** What went into the image. Without this list, it may hold a secret. */
+  files?: string[];
 }
 
 export interface ProjectImage {
   image: Image;
   /** Call as a session starts, and what it returns once that has ended. */
-  watch(): () => void;
+  watch(): () => Promise<void>;
 }
 
 const watchFile = (project: string): string => join(projectDirectory(project), 'dockerfile-watch.json');
@@ -45,6 +47,10 @@ async function build(
   const { daemon, reporter } = builder;
   const label = "building the project's image";
   reporter.notice(`${label}; later runs reuse it`);
+  if (context.withheld.length > 0) {
+    const way = 'To build with one, list it under `show` and name it in a COPY';
+    reporter.notice(`left out of the build, being secret: ${listSome(context.withheld)}. ${way}`);
+  }
   const { pack } = await import('tar-fs');
   const tar = pack(context.directory, {
     entries: [...context.files],
@@ -101,27 +107,33 @@ export async function projectImage(
   request: ToolchainRequest,
   dockerfile: string,
 ): Promise<ProjectImage> {
-  const context = readBuildContext(dockerfile);
+  const context = await readBuildContext(dockerfile, request.secrets);
   const file = watchFile(request.project);
   const watched = readJson<Watch>(file);
   if (watched && watched.hash !== context.hash) {
     const changed = `${printable(dockerfile)}, or a file that it copies, changed while a session ran`;
     const fix = 'Read the change, then run `sandbox image` to build it.';
-    const image = await inspectImage(builder.daemon, watched.image);
+    const secret = new Set([...context.withheld, ...context.masked]);
+    const isClean = watched.files?.every((name) => !secret.has(name));
+    const image = isClean && (await inspectImage(builder.daemon, watched.image));
     if (!image) throw new SandboxError(`${changed}. ${fix}`);
     builder.reporter.notice(`${changed}, so this is the image from before. ${fix}`);
-    return { image, watch: () => () => {} };
+    return { image, watch: () => async () => {} };
   }
   const image = await imageOf(builder, context, request.agent);
   const mark = (): void =>
-    writeAtomic(file, JSON.stringify({ format: 1, hash: context.hash, image: image.Id } satisfies Watch));
-  const isUnchanged = (): boolean => orSkip(() => readBuildContext(dockerfile).hash) === context.hash;
+    writeAtomic(
+      file,
+      JSON.stringify({ format: 1, hash: context.hash, image: image.Id, files: context.files } satisfies Watch),
+    );
+  const hashNow = (): Promise<string | undefined> =>
+    readBuildContext(dockerfile, request.secrets).then(({ hash }) => hash, ignoring('it then counts as changed'));
   return {
     image,
     watch() {
       // Marked at the start too, in case we are killed.
       mark();
-      return () => (isUnchanged() ? acceptDockerfile(request.project) : mark());
+      return async () => ((await hashNow()) === context.hash ? acceptDockerfile(request.project) : mark());
     },
   };
 }

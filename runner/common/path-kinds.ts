@@ -1,0 +1,132 @@
+// What kind a path is: secret, run by the host, or a dependency. The names are all in `policies/paths.yaml`.
+import { readFileSync } from 'node:fs';
+import { packageFile } from './package-files.js';
+
+type SecretList = 'names' | 'oftenShared' | 'public' | 'templates' | 'variables' | 'notBuilt' | Place | RulesOnly;
+type RulesOnly = 'inHome' | 'lookAlikes' | 'folders';
+/** Places outside a project, where more names count as secret. */
+type Place = 'besidePrograms' | 'amongInstructions';
+
+export interface RunByHost {
+  when: string;
+  paths: string;
+  unprompted?: boolean;
+  agentHooks?: boolean;
+  inDependencies?: boolean;
+}
+
+/** The content of `policies/paths.yaml`. */
+export interface PathLists {
+  secret: Record<SecretList, string>;
+  runByHost: RunByHost[];
+  agentHooksInHome: string;
+  dependency: Record<'directories' | 'neededInWorktree', string>;
+}
+
+const ANY_TEXT = '[^/\\0]*';
+const SYNTAX: Record<string, string> = { '*': ANY_TEXT, '{': '(?:', '}': ')', ',': '|' };
+
+const wordsOf = (list: string): string[] => list.trim().split(/\s+/);
+const translate = (pattern: string): string =>
+  pattern.replace(/[*{},.+?^$()|\\]/g, (sign) => SYNTAX[sign] ?? `\\${sign}`);
+
+/** An expression for any of the patterns. Those that start with `*` share it, so that a name is scanned once. */
+function anyOf(list: string): string {
+  const patterns = wordsOf(list);
+  const endings = patterns.filter((pattern) => pattern[0] === '*').map((pattern) => translate(pattern.slice(1)));
+  const others = patterns.filter((pattern) => pattern[0] !== '*').map(translate);
+  return `(?:${[...others, ...(endings.length > 0 ? [`${ANY_TEXT}(?:${endings.join('|')})`] : [])].join('|')})`;
+}
+
+/** Paths are relative to a project, and a name is a path's last part. */
+export class PathKinds {
+  private readonly expressions = new Map<string, RegExp>();
+  private readonly runByHost: Map<string, RunByHost>;
+  private readonly mostParts: number;
+  private readonly secretNames: string;
+  private readonly dependency: RegExp;
+
+  constructor(private readonly lists: PathLists) {
+    this.runByHost = new Map(lists.runByHost.flatMap((kind) => wordsOf(kind.paths).map((path) => [path, kind])));
+    this.mostParts = Math.max(...[...this.runByHost.keys()].map((path) => path.split('/').length));
+    this.secretNames = `${lists.secret.names} ${lists.secret.oftenShared}`;
+    this.dependency = new RegExp(`^(?:.*?/)??${anyOf(lists.dependency.directories)}(?=/|$)`, 's');
+  }
+
+  /** Whether the name suggests a secret. In a project, git then says whether the file is one. */
+  isSecret(name: string, place?: Place): boolean {
+    const { secret } = this.lists;
+    if (place) return this.matches(secret[place], name, 'i') || this.matches(this.secretNames, name.toLowerCase());
+    return this.matches(this.secretNames, name) && !this.matches(secret.public, name);
+  }
+
+  isListed(list: 'templates' | 'variables' | 'notBuilt', path: string): boolean {
+    return this.matches(this.lists.secret[list], path);
+  }
+
+  /** The directory of installed packages, or of git's own files, that holds `path`. */
+  dependencyDirectory(path: string): string | undefined {
+    return this.dependency.exec(path)?.[0];
+  }
+
+  isNeededInWorktree(path: string): boolean {
+    return this.matches(this.lists.dependency.neededInWorktree, path.replace(/\/$/, ''));
+  }
+
+  /** How the host may run this file, or a directory above it. Undefined when we know of no way. */
+  howHostRuns(path: string): RunByHost | undefined {
+    // Deepest first, so that `.claude/hooks` is not taken for `.claude`.
+    for (const parts = path.split('/'); parts.length > 0; parts.pop()) {
+      const kind = this.kindEndingIn(parts);
+      if (kind) return kind;
+    }
+    return undefined;
+  }
+
+  /** Whether this very file or directory runs with no action aimed at it. */
+  isRunUnprompted(path: string): boolean {
+    return this.kindEndingIn(path.split('/'))?.unprompted === true;
+  }
+
+  /** Tells, from a directory's names with a NUL around each, whether any may be secret, run unprompted or `also`. */
+  listingTest(also: string): RegExp {
+    const unprompted = this.lists.runByHost.flatMap((kind) => (kind.unprompted ? wordsOf(kind.paths) : []));
+    const names = new Set(unprompted.map((path) => path.split('/').at(-1)));
+    return new RegExp(`\\0${anyOf([also, ...names, this.secretNames].join(' '))}\\0`);
+  }
+
+  /** The named lists that rules refer to, such as `$secrets`. */
+  listsForRules(): Record<string, string> {
+    const { secret, runByHost, agentHooksInHome } = this.lists;
+    const hooks = runByHost.flatMap(({ agentHooks, paths }) => (agentHooks ? [paths] : []));
+    const lists = {
+      secrets: `${secret.names} $home-secrets !$not-secrets`,
+      'home-secrets': secret.inHome,
+      'not-secrets': `${secret.public} ${secret.lookAlikes}`,
+      'secret-folders': secret.folders,
+      'agent-hooks': [...hooks, agentHooksInHome].join(' '),
+    };
+    return Object.fromEntries(Object.entries(lists).map(([name, list]) => [name, wordsOf(list).join(' ')]));
+  }
+
+  private kindEndingIn(parts: string[]): RunByHost | undefined {
+    for (let count = Math.min(this.mostParts, parts.length); count > 0; count--) {
+      const kind = this.runByHost.get(parts.slice(-count).join('/'));
+      if (kind) return kind;
+    }
+    return undefined;
+  }
+
+  private matches(list: string, path: string, flags = ''): boolean {
+    const expression = this.expressions.get(list) ?? new RegExp(`(?:^|/)${anyOf(list)}$`, flags);
+    this.expressions.set(list, expression);
+    return expression.test(path);
+  }
+}
+
+let kinds: PathKinds | undefined;
+
+/** The build turns the file into JSON, so that no YAML is read at run time. */
+export function pathKinds(): PathKinds {
+  return (kinds ??= new PathKinds(JSON.parse(readFileSync(packageFile('dist/paths.json'), 'utf8')) as PathLists));
+}
