@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, vi } from 'vitest';
-import { parentGroup } from '../../runner/engine/bwrap/cgroups.js';
+import { type Controller, parentGroup, removeGroup } from '../../runner/engine/bwrap/cgroups.js';
 import { openApi } from '../../runner/engine/docker/daemon.js';
 import { orSkip } from '../../runner/engine/programs.js';
 import { project } from '../snapshot/support.js';
@@ -74,10 +74,18 @@ export async function containersOf({ project: label, env }) {
 
 const find = (...args) => execFileSync('find', args, { encoding: 'utf8' });
 
-function groupsOf({ state }) {
+function groupsOf({ state }, controller: Controller = 'pids') {
   const sessions = orSkip(() => readdirSync(join(state, 'sessions'))) ?? [];
-  const groups = orSkip(() => readdirSync(parentGroup(proc('self', 'cgroup'), 'pids').path)) ?? [];
+  const groups = orSkip(() => readdirSync(parentGroup(proc('self', 'cgroup'), controller).path)) ?? [];
   return groups.filter((name) => sessions.some((id) => name.startsWith(`sandbox-${id}-`)));
+}
+
+/** For a test that kills whatever would have removed them. */
+export function removeGroupsOf({ state }) {
+  for (const controller of ['pids', 'memory', 'cpu'] as const) {
+    const { path } = parentGroup(proc('self', 'cgroup'), controller);
+    for (const name of groupsOf({ state }, controller)) removeGroup(join(path, name));
+  }
 }
 
 /** With no help from a later command. */
