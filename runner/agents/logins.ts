@@ -1,8 +1,9 @@
 // What `sandbox login` keeps, in `logins/AGENT.json`. No container mounts it.
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { SandboxError } from '../common/errors.js';
-import { readJson, writeAtomic } from '../common/files.js';
+import * as v from 'valibot';
+import { writeAtomic } from '../common/files.js';
+import { Damage, parseStored, readOrRefuse } from '../common/stored.js';
 import { withLock } from '../common/lock.js';
 import { stateDirectory } from '../state/home.js';
 
@@ -17,16 +18,18 @@ export interface Login {
 
 const fileOf = (agent: string): string => join(stateDirectory('logins'), `${agent}.json`);
 
+const loginSchema = v.object({
+  version: v.literal(VERSION),
+  keys: v.optional(v.record(v.string(), v.string())),
+  account: v.optional(v.pipe(v.string(), v.check(isJsonObject))),
+});
+
+function isJsonObject(text: string): boolean {
+  return !(parseStored('', text, v.object({})) instanceof Damage);
+}
+
 export function readLogin(agent: string): Login | undefined {
-  const path = fileOf(agent);
-  try {
-    const login = readJson<Login & { version: number }>(path);
-    if (login === undefined || login.version === VERSION) return login;
-  } catch (error) {
-    // The parser's own message would quote the secret.
-    if (!(error instanceof SyntaxError)) throw error;
-  }
-  throw new SandboxError(`${path} is damaged, or from a later release. Run \`sandbox login ${agent}\` again.`);
+  return readOrRefuse(fileOf(agent), loginSchema, `Run \`sandbox login ${agent}\` again.`);
 }
 
 export function saveLogin(agent: string, login: Login): void {

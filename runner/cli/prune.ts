@@ -6,6 +6,7 @@ import { recoverImports } from '../git/import/recover.js';
 import { pruneProject, type Pruned } from '../snapshot/expiry.js';
 import { storeOwner } from '../snapshot/store/store.js';
 import { listSessions } from '../state/sessions.js';
+import { clearStateTemporaries } from '../state/temporaries.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
 
@@ -32,6 +33,7 @@ export const main = defineVerb({
     }),
   async run({ dryRun, json }) {
     const reporter = stderrReporter();
+    if (!dryRun) clearStateTemporaries();
     await recoverImports(reporter);
     const projects = [...new Set(listSessions().map(storeOwner))].sort();
     const results: Pruned[] = [];

@@ -1,5 +1,5 @@
-import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { closeSync, fsyncSync, openSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { hasCode } from './errors.js';
 
 /** Runs a file operation; undefined when the path is not there. */
@@ -17,7 +17,7 @@ export function readText(path: string): string | undefined {
   return unlessMissing(() => new TextDecoder().decode(readFileSync(path)));
 }
 
-/** Reads a JSON file that we wrote ourselves. */
+/** Reads a JSON file that ships in a package. What we store is read by `stored.ts`. */
 export function readJson<T>(path: string): T | undefined {
   return unlessMissing(() => JSON.parse(readFileSync(path, 'utf8')) as T);
 }
@@ -32,17 +32,44 @@ export function flushToDisk(path: string): void {
   }
 }
 
-/** A reader, a kill or a power cut sees the old content or the new, never a part. */
-export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
-  const temporary = `${path}.${process.pid}.tmp`;
+export function processExists(pid: number): boolean {
   try {
-    writeFileSync(temporary, content, { mode, flush: true });
+    return process.kill(pid, 0);
+  } catch (error) {
+    return hasCode(error, 'EPERM');
+  }
+}
+
+/** Removes what killed writers left in a directory: of the one file `only`, or of all. */
+export function clearTemporaries(directory: string, only?: string): void {
+  for (const name of unlessMissing(() => readdirSync(directory)) ?? []) {
+    const [, target, pid] = /^(.+)\.(\d+)\.tmp$/.exec(name) ?? [];
+    if (target === undefined || (only !== undefined && target !== only) || processExists(Number(pid))) continue;
+    rmSync(join(directory, name), { force: true, recursive: true });
+  }
+}
+
+function replaceFile(path: string, content: string | Uint8Array, options: { mode: number; flush: boolean }): void {
+  const temporary = `${path}.${process.pid}.tmp`;
+  clearTemporaries(dirname(path), basename(path));
+  try {
+    writeFileSync(temporary, content, options);
     renameSync(temporary, path);
-    flushToDisk(dirname(path));
   } catch (error) {
     rmSync(temporary, { force: true });
     throw error;
   }
+}
+
+/** A reader, a kill or a power cut sees the old content or the new, never a part. */
+export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
+  replaceFile(path, content, { mode, flush: true });
+  flushToDisk(dirname(path));
+}
+
+/** Like `writeAtomic`, without the wait for the disk. A power cut may damage the file, so its reader must not mind. */
+export function writeCache(path: string, content: string | Uint8Array, mode = 0o600): void {
+  replaceFile(path, content, { mode, flush: false });
 }
 
 /** Whether `path` is `directory` or lies below it. Both are absolute and normalised. */

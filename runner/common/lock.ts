@@ -1,18 +1,59 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isAlive, thisProcess } from './owner.js';
+import { hasCode, SandboxError } from './errors.js';
+import { noticeOnce } from './notices.js';
+import { isAlive, isSuspended, thisProcess, type Owner } from './owner.js';
+import { printable } from './text.js';
+
+const SILENT_MS = 2000;
+/** A holder that is stopped for only a moment is waited for. */
+const SUSPENDED_MS = 3000;
 
 let claims = 0;
 
-function hasLiveRival(directory: string, mine: string): boolean {
-  return readdirSync(directory).some((name) => {
-    if (name === mine) return false;
+/** Those who claim the lock beside us. What a dead process or anything else left is removed. */
+function liveRivals(directory: string, mine: string): Owner[] {
+  return readdirSync(directory).flatMap((name) => {
+    if (name === mine) return [];
     const [pid, , started = ''] = name.split('-');
-    if (isAlive({ pid: Number(pid), started })) return true;
-    rmSync(join(directory, name), { force: true });
-    return false;
+    const rival = { pid: Number(pid), started };
+    if (isAlive(rival)) return rival;
+    rmSync(join(directory, name), { force: true, recursive: true });
+    return [];
   });
+}
+
+function makeLockDirectory(directory: string): void {
+  try {
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    if (!hasCode(error, 'EEXIST')) throw error;
+    // A file has taken its place.
+    rmSync(directory, { force: true });
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+  }
+}
+
+/** Returns what to call after each failed try. It says whom we wait for, and throws when waiting is of no use. */
+function watchWait(directory: string): (rivals: Owner[]) => void {
+  const began = performance.now();
+  let lastSeenRunning = began;
+  let hasSpoken = false;
+  return (rivals) => {
+    const now = performance.now();
+    const [holder] = rivals.filter(({ pid }) => pid !== process.pid);
+    const suspended = rivals.find(isSuspended);
+    if (!suspended) lastSeenRunning = now;
+    if (suspended && now - lastSeenRunning > SUSPENDED_MS) {
+      throw new SandboxError(
+        `sandbox process ${suspended.pid} is suspended, and holds ${printable(directory)}. Resume it with \`fg\` or \`kill -CONT ${suspended.pid}\`, and try again.`,
+      );
+    }
+    if (!holder || hasSpoken || now - began < SILENT_MS) return;
+    hasSpoken = true;
+    noticeOnce(`waiting for sandbox process ${holder.pid}, which holds ${printable(directory)}`);
+  };
 }
 
 /**
@@ -23,15 +64,17 @@ export async function withLock<T>(directory: string, work: () => T | Promise<T>)
   const { pid, started } = thisProcess();
   const name = `${pid}-${claims++}-${started}`;
   const claim = join(directory, name);
-  mkdirSync(directory, { recursive: true, mode: 0o700 });
-  for (;;) {
-    writeFileSync(claim, '');
-    if (!hasLiveRival(directory, name)) break;
-    rmSync(claim);
-    await sleep(5 + Math.random() * 30);
-  }
+  const onRivals = watchWait(directory);
+  makeLockDirectory(directory);
   try {
-    return await work();
+    for (;;) {
+      writeFileSync(claim, '');
+      const rivals = liveRivals(directory, name);
+      if (rivals.length === 0) return await work();
+      rmSync(claim);
+      onRivals(rivals);
+      await sleep(5 + Math.random() * 30);
+    }
   } finally {
     rmSync(claim, { force: true });
   }

@@ -9,10 +9,17 @@ export interface Owner {
   started: string;
 }
 
-export const ownerSchema = v.object({ pid: v.pipe(v.number(), v.integer(), v.minValue(1)), started: v.string() });
+export const ownerSchema = v.object({
+  pid: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 31 - 1)),
+  started: v.string(),
+});
+
+function statusOf(pid: number): string[] | undefined {
+  return readText(`/proc/${pid}/stat`)?.split(') ').at(-1)?.split(' ');
+}
 
 function startOf(pid: number): string {
-  const fields = readText(`/proc/${pid}/stat`)?.split(') ').at(-1)?.split(' ');
+  const fields = statusOf(pid);
   if (fields === undefined) return '';
   const namespace = unlessMissing(() => readlinkSync('/proc/self/ns/pid'));
   return fields[0] === 'Z' ? 'ended' : `${namespace}:${fields[19]}`;
@@ -22,7 +29,15 @@ export function thisProcess(): Owner {
   return { pid: process.pid, started: startOf(process.pid) };
 }
 
+/** Whether a signal has stopped it, as Ctrl-Z does. */
+export function isSuspended({ pid }: Owner): boolean {
+  if (process.platform === 'linux') return statusOf(pid)?.[0] === 'T';
+  const { spawnSync } = process.getBuiltinModule('node:child_process');
+  return /^\s*T/.test(spawnSync('/bin/ps', ['-o', 'state=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '');
+}
+
 export function isAlive(owner: Owner): boolean {
+  if (!v.is(ownerSchema, owner)) return false;
   try {
     process.kill(owner.pid, 0);
     return startOf(owner.pid) === owner.started;

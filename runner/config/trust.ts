@@ -1,24 +1,25 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { readJson, writeAtomic } from '../common/files.js';
+import * as v from 'valibot';
+import { writeAtomic } from '../common/files.js';
+import { readOrReport } from '../common/stored.js';
 import { stateDirectory, stateHome } from '../state/home.js';
 import { shortKey } from './short-key.js';
 
 /** Each file's whole text, by its path: as exact as a hash, and `sandbox trust` can show what has changed. */
 export type Texts = Record<string, string>;
 
-interface TrustRecord {
-  version: 1;
-  project: string;
-  files: Texts;
-}
+const trustSchema = v.object({ version: v.literal(1), project: v.string(), files: v.record(v.string(), v.string()) });
+type TrustRecord = v.InferOutput<typeof trustSchema>;
 
 const recordFile = (project: string): string => join(stateHome(), 'trust', `${shortKey(project)}.json`);
 
 /** The project's files as they were when the user trusted them. */
 export function trustedTexts(project: string): Texts | undefined {
-  const record = existsSync(recordFile(project)) ? readJson<TrustRecord>(recordFile(project)) : undefined;
-  return record?.version === 1 && record.project === project ? record.files : undefined;
+  if (!existsSync(recordFile(project))) return undefined;
+  const advice = 'The project counts as not trusted. Read its settings, then run `sandbox trust`.';
+  const record = readOrReport(recordFile(project), trustSchema, advice);
+  return record?.project === project ? record.files : undefined;
 }
 
 export function recordTrust(project: string, files: Texts): void {

@@ -29,7 +29,8 @@ export async function chooseEngine(wanted: Settings['engine'], project: string, 
     return engine;
   }
   const file = join(projectDirectory(project), 'engine');
-  const usual = readText(file)?.trim();
+  const stored = readText(file)?.trim();
+  const usual = ['docker', 'bwrap'].find((name) => name === stored);
   const [first, second] = usual === 'bwrap' ? (['bwrap', 'docker'] as const) : (['docker', 'bwrap'] as const);
   const preferred = await find(first, project);
   const engine = typeof preferred === 'string' ? await find(second, project) : preferred;

@@ -2,7 +2,9 @@
 // `ID.once` or `ID.always`, and the one call that manages to delete `ID.once` runs. So no lock is needed.
 import { readdirSync, renameSync, rmSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { readJson, unlessMissing, writeAtomic } from '../common/files.js';
+import * as v from 'valibot';
+import { unlessMissing, writeAtomic } from '../common/files.js';
+import { readOrReport } from '../common/stored.js';
 import { stateDirectory } from '../state/home.js';
 
 const LIFETIME_MS = 60 * 60 * 1000;
@@ -21,6 +23,21 @@ export interface HookApproval {
   since: string;
 }
 
+const recordSchema = v.object({
+  version: v.literal(1),
+  approval: v.object({
+    id: v.string(),
+    kind: v.literal('command'),
+    agent: v.string(),
+    subject: v.string(),
+    cwd: v.string(),
+    parents: v.array(v.string()),
+    reason: v.string(),
+    rule: v.nullable(v.string()),
+    since: v.string(),
+  }),
+});
+
 type Asked = Pick<HookApproval, 'agent' | 'subject' | 'cwd' | 'reason' | 'rule'>;
 
 interface Stored {
@@ -38,8 +55,8 @@ function stored(): Stored[] {
   const all = readdirSync(home).flatMap((name) => {
     const path = join(home, name);
     const state = /\.(waiting|once|always)$/.exec(name)?.[1];
-    const record = state && readJson<{ version: number; approval: HookApproval }>(path);
-    if (!record || record.version !== 1) return [];
+    const record = state && readOrReport(path, recordSchema, 'It approves nothing. Delete it.');
+    if (!record) return [];
     const { approval } = record;
     if (state === 'always' || Date.now() - Date.parse(approval.since) < LIFETIME_MS) return { path, state, approval };
     rmSync(path, { force: true });

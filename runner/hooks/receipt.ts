@@ -3,7 +3,9 @@ import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { diffChars } from 'diff';
-import { readJson, writeAtomic } from '../common/files.js';
+import * as v from 'valibot';
+import { writeAtomic } from '../common/files.js';
+import { readOrReport } from '../common/stored.js';
 import { stateDirectory, stateHome } from '../state/home.js';
 
 export interface Receipt {
@@ -17,12 +19,20 @@ export interface Receipt {
   madeDirectory?: string;
 }
 
+const receiptSchema = v.object({
+  version: v.literal(1),
+  installed: v.string(),
+  kept: v.array(v.tuple([v.number(), v.number()])),
+  madeFile: v.boolean(),
+  madeDirectory: v.optional(v.string()),
+});
+
 const hash = (text: string): string => createHash('sha256').update(text).digest('hex');
 const receiptFile = (path: string): string => join(stateHome(), 'hooks/receipts', `${hash(path).slice(0, 16)}.json`);
 
 export function readReceipt(path: string): Receipt | undefined {
-  const receipt = readJson<Receipt>(receiptFile(path));
-  return receipt?.version === 1 ? receipt : undefined;
+  const advice = 'An uninstall still removes the hook, but may leave an empty file or section. You can delete it.';
+  return readOrReport(receiptFile(path), receiptSchema, advice);
 }
 
 /** `after` is `before` with text inserted. */

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { readText, writeAtomic } from '../common/files.js';
+import { readText, writeCache } from '../common/files.js';
 import { findProgram, searchPath } from '../engine/programs.js';
 import { stateDirectory } from '../state/home.js';
 import { parseHttpUrl } from './endpoint.js';
@@ -27,8 +27,8 @@ async function askNpm(directory: string, project: string | undefined): Promise<s
 export async function npmDefaultHost(project?: string): Promise<string[]> {
   const directory = stateDirectory('npm');
   const file = join(directory, 'registry');
-  const known = readText(file);
-  const url = parseHttpUrl((known ?? (await askNpm(directory, project))).trim());
-  if (url && known === undefined) writeAtomic(file, url.origin);
+  const known = parseHttpUrl(readText(file)?.trim() ?? '');
+  const url = known ?? parseHttpUrl((await askNpm(directory, project)).trim());
+  if (url && known === undefined) writeCache(file, url.origin);
   return url ? [url.hostname] : [];
 }

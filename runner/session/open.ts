@@ -6,6 +6,7 @@ import { planLaunch } from '../agents/launch.js';
 import type { CommandEntry } from '../audit/entry.js';
 import { SandboxError } from '../common/errors.js';
 import { unlessMissing } from '../common/files.js';
+import { sendNoticesTo } from '../common/notices.js';
 import type { Reporter } from '../common/reporter.js';
 import { listSome, printable } from '../common/text.js';
 import { loadSettings, type Settings } from '../config/settings.js';
@@ -14,7 +15,7 @@ import { recoverImports } from '../git/import/recover.js';
 import { ensureWorktree } from '../git/worktree/ensure.js';
 import { openNetwork } from '../network/network.js';
 import { findProject } from '../state/find-project.js';
-import { stateDirectory, stateHome } from '../state/home.js';
+import { keepReserve, stateDirectory, stateHome } from '../state/home.js';
 import { sessionDirectory } from '../state/sessions.js';
 import { Approvals } from './approvals.js';
 import { checkMount, checkProject } from './boundaries.js';
@@ -53,12 +54,14 @@ function realDirectory(directory: string): string {
 
 export async function openSession(options: OpenOptions): Promise<LiveSession> {
   const { reporter, policyFiles } = options;
+  sendNoticesTo(reporter);
   const directory = realDirectory(options.directory);
   const [checkout, home] = [findProject(directory), real(homedir())];
   const name = options.name ?? options.worktree;
   if (name !== undefined) checkName(name);
   checkProject(checkout, home, real(stateHome()));
   const state = real(stateDirectory());
+  keepReserve();
 
   const loaded = await loadSettings({ project: checkout, flags: options.flags, policyFiles });
   loaded.notices.forEach((notice) => reporter.notice(notice));

@@ -35,10 +35,11 @@ function standIn(file: string): string {
 async function secretsAmong(project: string, candidates: string[]): Promise<string[]> {
   const memory = new MaskMemory(project);
   const fresh = candidates.filter((path) => !memory.has(path));
-  // With no repository, nothing says which are meant to be shared but their names.
-  const ignored = locateRepository(project)
-    ? await ignoredAmong(project, fresh)
-    : new Set(fresh.filter((path) => !pathKinds().isListed('templates', path)));
+  // With no repository or no memory, nothing says which are meant to be shared but their names.
+  const ignored =
+    locateRepository(project) && !memory.isDamaged
+      ? await ignoredAmong(project, fresh)
+      : new Set(fresh.filter((path) => !pathKinds().isListed('templates', path)));
   return candidates.filter((path) => ignored.has(path) || !fresh.includes(path));
 }
 

@@ -1,7 +1,11 @@
 // A session's checkpoints, one JSON line each. A line is written last, so what it names is always in the store.
 import { appendFileSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import * as v from 'valibot';
 import { unlessMissing } from '../common/files.js';
+import { noticeOnce } from '../common/notices.js';
+import { Damage, parseStored } from '../common/stored.js';
+import { printable } from '../common/text.js';
 import { sessionDirectory } from '../state/sessions.js';
 import type { RawPath } from './names.js';
 import type { Tracked } from './repository/locate.js';
@@ -48,17 +52,47 @@ export interface Checkpoint extends Snapshot {
   scope?: Scope;
 }
 
-function parse(line: string): Checkpoint[] {
-  try {
-    return [JSON.parse(line) as Checkpoint];
-  } catch {
-    // A full disk can cut a line short. Each starts with a newline, so the next is whole.
-    return [];
-  }
+const oid = v.pipe(v.string(), v.regex(/^[0-9a-f]{40}$/));
+const checkpointSchema = v.looseObject({
+  id: v.string(),
+  time: v.string(),
+  kind: v.picklist(['start', 'command', 'timer', 'manual', 'exit', 'rollback', 'restored']),
+  cause: v.string(),
+  commit: oid,
+  tree: oid,
+  git: oid,
+  mode: v.number(),
+  files: v.number(),
+  bytes: v.number(),
+  addedBytes: v.number(),
+  goal: v.optional(v.looseObject({ id: v.string(), undo: v.boolean() })),
+  later: v.optional(v.array(v.string())),
+  scope: v.optional(
+    v.looseObject({
+      repositories: v.array(v.looseObject({ path: v.string(), gitDirectory: v.string(), commonDirectory: v.string() })),
+      oversize: v.array(v.string()),
+      maxFileBytes: v.number(),
+      maxBytes: v.number(),
+    }),
+  ),
+});
+
+/** None when the start is lost, as no later checkpoint may pass for it. */
+function parse(file: string, text: string): Checkpoint[] {
+  // A full disk can cut a line short. Each starts with a newline, so the next is whole.
+  const lines = text
+    .split('\n')
+    .slice(1)
+    .map((line) => parseStored<Checkpoint>(file, line, checkpointSchema));
+  const whole = lines.flatMap((line) => (line instanceof Damage ? [] : line));
+  if (!whole[0]?.scope) return [];
+  if (whole.length < lines.length)
+    noticeOnce(`${printable(file)} has a damaged line, so one checkpoint is left out. You can delete that line.`);
+  return whole;
 }
 
 export class CheckpointLog {
-  private readonly file: string;
+  readonly file: string;
   private known: Checkpoint[] = [];
   private knownBytes = 0;
 
@@ -70,7 +104,7 @@ export class CheckpointLog {
   read(): readonly Checkpoint[] {
     if (statSync(this.file, { throwIfNoEntry: false })?.size !== this.knownBytes) {
       const data = unlessMissing(() => readFileSync(this.file)) ?? Buffer.alloc(0);
-      this.known = data.toString().split('\n').slice(1).flatMap(parse);
+      this.known = parse(this.file, data.toString());
       this.knownBytes = data.length;
     }
     return this.known;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Settings } from '../config/settings.js';
 import { git } from '../git/host/run.js';
 import { listImporting } from '../git/import/journal.js';
-import { isLive, listSessions, sessionDirectory, type SessionRecord } from '../state/sessions.js';
+import { hasRecord, isLive, listSessions, sessionDirectory, type SessionRecord } from '../state/sessions.js';
 import { CheckpointLog } from './checkpoint-log.js';
 import { resolveAll } from './repository/locate.js';
 import { unpin } from './repository/pins.js';
@@ -119,7 +119,7 @@ export function pruneProject(project: string, options: PruneOptions): Promise<Pr
     const expired = await chooseExpired(store, sessions, options);
     if (!options.dryRun) {
       for (const session of expired) await forget(store, session);
-      for (const id of store.sessions()) if (!sessions.some((session) => session.id === id)) store.release(id);
+      for (const id of store.sessions()) if (!hasRecord(id)) store.release(id);
       if (!inUse && (expired.length > 0 || (compress && !compressFirst)))
         await repack(store, compress && !compressFirst);
     }

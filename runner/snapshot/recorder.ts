@@ -1,9 +1,10 @@
-import { statfsSync, statSync, utimesSync } from 'node:fs';
+import { existsSync, statfsSync, statSync, utimesSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
-import { formatBytes } from '../common/text.js';
+import { Damage } from '../common/stored.js';
+import { formatBytes, printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
 import { projectDirectory } from '../state/projects.js';
 import type { SessionRecord } from '../state/sessions.js';
@@ -70,6 +71,10 @@ export class Recorder {
   get start(): Checkpoint {
     const [start] = this.log.read();
     if (start) return start;
+    if (existsSync(this.log.file)) {
+      const advice = `The session cannot be compared or rolled back until the file is restored. Its files are still in the git repository ${printable(this.store.path)}, under refs/sessions/${this.record.id}.`;
+      throw new SandboxError(new Damage(this.log.file, 'it lacks the first checkpoint').describe(advice));
+    }
     throw new SandboxError(`session ${this.record.id} ended before its first snapshot, so its command never ran.`);
   }
 

@@ -1,7 +1,9 @@
 import { realpathSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { isWithin, readText, writeAtomic } from '../common/files.js';
+import * as v from 'valibot';
+import { isWithin, writeCache } from '../common/files.js';
 import { pathKinds } from '../common/path-kinds.js';
+import { readCache } from '../common/stored.js';
 import { projectDirectory } from '../state/projects.js';
 import { bulkDirectory } from './dependencies.js';
 import { isDirectory, isFile, isSocket } from './modes.js';
@@ -79,17 +81,26 @@ export async function surveyOf(project: string, root: Folder, readOnly: readonly
   return survey;
 }
 
+const paths = v.array(v.string());
+const surveySchema = v.looseObject({
+  oversize: paths,
+  caches: paths,
+  nestedRepositories: paths,
+  sockets: paths,
+  secretCandidates: paths,
+  autorun: paths,
+});
+
 const surveyFile = (project: string): string => join(projectDirectory(project), 'survey-1.json');
 
 /** What the last session here found. A container can start on it while the walk runs. */
 export function lastSurvey(project: string): Survey | undefined {
-  const text = readText(surveyFile(project));
-  return text ? (JSON.parse(text) as Survey) : undefined;
+  return readCache(surveyFile(project), surveySchema);
 }
 
 /** Returns the survey that this one replaces. */
 export function rememberSurvey(project: string, survey: Survey): Survey | undefined {
   const last = lastSurvey(project);
-  if (JSON.stringify(last) !== JSON.stringify(survey)) writeAtomic(surveyFile(project), JSON.stringify(survey));
+  if (JSON.stringify(last) !== JSON.stringify(survey)) writeCache(surveyFile(project), JSON.stringify(survey));
   return last;
 }

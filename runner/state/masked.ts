@@ -1,17 +1,28 @@
 // Which files of a project have been masked, each by its path and its inode: an agent can rename directories.
 import { lstatSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { readJson, unlessMissing, writeAtomic } from '../common/files.js';
+import * as v from 'valibot';
+import { unlessMissing, writeAtomic } from '../common/files.js';
+import { noticeOnce } from '../common/notices.js';
+import { Damage, readStored } from '../common/stored.js';
 import { projectDirectory } from './projects.js';
 
+const ADVICE =
+  'Every file that is named like a secret is masked. Check that git still ignores your secrets, then delete it.';
+
 export class MaskMemory {
+  /** Then nothing says which files were masked, and the file is left for the user to see. */
+  readonly isDamaged: boolean;
   private readonly file: string;
   private readonly marks: Set<string>;
   private readonly names: Set<string>;
 
   constructor(private readonly project: string) {
     this.file = join(projectDirectory(project), 'masked.json');
-    this.marks = new Set(readJson<string[]>(this.file));
+    const stored = readStored(this.file, v.array(v.string()));
+    this.isDamaged = stored instanceof Damage;
+    if (stored instanceof Damage) noticeOnce(stored.describe(ADVICE));
+    this.marks = new Set(stored instanceof Damage ? [] : stored);
     this.names = new Set([...this.marks].map((mark) => basename(mark)));
   }
 
@@ -26,6 +37,7 @@ export class MaskMemory {
   }
 
   remember(paths: readonly string[]): void {
+    if (this.isDamaged) return;
     const marks = paths.flatMap((path) => this.marksOf(path));
     if (marks.some((mark) => !this.marks.has(mark))) writeAtomic(this.file, JSON.stringify(marks));
   }

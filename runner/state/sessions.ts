@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
-import { readJson, writeAtomic } from '../common/files.js';
-import { isAlive, type Owner } from '../common/owner.js';
+import { writeAtomic } from '../common/files.js';
+import { isAlive, ownerSchema, type Owner } from '../common/owner.js';
+import { readOrReport } from '../common/stored.js';
 import { listSome, printable } from '../common/text.js';
 import { findProject } from './find-project.js';
 import { stateDirectory } from './home.js';
@@ -25,6 +27,25 @@ export interface SessionRecord {
   exitCode?: number;
 }
 
+const time = v.pipe(
+  v.string(),
+  v.check((text) => !Number.isNaN(Date.parse(text))),
+);
+const absolutePath = v.pipe(v.string(), v.startsWith('/'));
+const sessionSchema = v.looseObject({
+  id: v.pipe(v.string(), v.regex(/^[\w-]+$/)),
+  name: v.string(),
+  project: absolutePath,
+  worktree: v.optional(v.looseObject({ name: v.string(), checkout: absolutePath })),
+  engine: v.string(),
+  command: v.array(v.string()),
+  agent: v.optional(v.string()),
+  owner: ownerSchema,
+  startedAt: time,
+  endedAt: v.optional(time),
+  exitCode: v.optional(v.number()),
+});
+
 export function sessionDirectory(id: string, ...parts: string[]): string {
   return stateDirectory('sessions', id, ...parts);
 }
@@ -34,8 +55,19 @@ export function sessionPath(id: string, ...parts: string[]): string {
   return join(stateDirectory('sessions'), id, ...parts);
 }
 
+function readRecord(directory: string): SessionRecord | undefined {
+  const advice = 'That session is left out, and its data is kept. Restore the file, or delete its directory.';
+  return readOrReport(join(directory, 'session.json'), sessionSchema, advice);
+}
+
+/** Undefined for a damaged record too, so ask `hasRecord` before deleting anything of the session's. */
 export function readSession(id: string): SessionRecord | undefined {
-  return readJson<SessionRecord>(sessionPath(id, 'session.json'));
+  return readRecord(sessionPath(id));
+}
+
+/** Whether the session has a record, whole or damaged. */
+export function hasRecord(id: string): boolean {
+  return existsSync(sessionPath(id, 'session.json'));
 }
 
 export function saveSession(record: SessionRecord): void {
@@ -55,7 +87,7 @@ export function listLiveSessions(): SessionRecord[] {
   return readdirSync(marks).flatMap((id) => {
     const record = readSession(id);
     if (record && isLive(record)) return record;
-    rmSync(join(marks, id), { force: true });
+    rmSync(join(marks, id), { force: true, recursive: true });
     return [];
   });
 }
@@ -64,7 +96,7 @@ export function listLiveSessions(): SessionRecord[] {
 export function listSessions(): SessionRecord[] {
   const directory = stateDirectory('sessions');
   return readdirSync(directory)
-    .flatMap((id) => readJson<SessionRecord>(join(directory, id, 'session.json')) ?? [])
+    .flatMap((id) => readRecord(join(directory, id)) ?? [])
     .sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1));
 }
 

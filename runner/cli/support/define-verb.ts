@@ -1,6 +1,8 @@
 import yargs, { type ArgumentsCamelCase, type Argv } from 'yargs';
+import { onFullDisk } from '../../common/disk.js';
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
+import { spendReserve, stateHome } from '../../state/home.js';
 import { SUMMARIES } from './verbs.js';
 
 export type Main = (args: string[]) => Promise<number>;
@@ -14,6 +16,8 @@ interface Verb<Options> {
   /** Returns the exit status; nothing means 0. */
   run(options: ArgumentsCamelCase<Options>, rest: string[]): Promise<number | void> | number | void;
 }
+
+const FREEING_VERBS = ['prune', 'rm', 'rollback'];
 
 export const jsonOption = { type: 'boolean', describe: 'Print JSON' } as const;
 export const sessionPositional = {
@@ -60,6 +64,7 @@ export function defineVerb<Options>(verb: Verb<Options>): Main {
       .strict()
       .fail((message, error) => fail((message ?? error.message) + hintFor(message)))
       .parseSync();
+    if (FREEING_VERBS.includes(name) && onFullDisk([stateHome()]).length > 0) spendReserve();
     return (await verb.run(options as unknown as ArgumentsCamelCase<Options>, rest)) ?? 0;
   };
 }

@@ -3,8 +3,11 @@ import { hash } from 'node:crypto';
 import { lstatSync, renameSync, rmSync, watch } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
+import * as v from 'valibot';
 import { messageOf, SandboxError } from '../../common/errors.js';
-import { readJson, readText, unlessMissing, writeAtomic } from '../../common/files.js';
+import { readText, unlessMissing, writeAtomic } from '../../common/files.js';
+import { noticeOnce } from '../../common/notices.js';
+import { Damage, readStored } from '../../common/stored.js';
 import { listSome } from '../../common/text.js';
 import { projectDirectory } from '../../state/projects.js';
 import { isLive, listSessions } from '../../state/sessions.js';
@@ -27,6 +30,13 @@ interface Watched {
   /** Those that the session could have written, once it has ended. */
   doubted?: string[];
 }
+
+const watchedSchema = v.object({
+  version: v.literal(1),
+  variables: v.array(v.string()),
+  marks: v.record(v.string(), v.string()),
+  doubted: v.optional(v.array(v.string())),
+});
 
 const recordOf = (project: string): string => join(projectDirectory(project), 'team-files.json');
 
@@ -54,7 +64,11 @@ function doubtAbout(project: string, paths: string[]): string {
 
 /** The team files that the last session could have written. No session may be live. */
 export function doubtedFiles(project: string): string[] {
-  const watched = readJson<Watched>(recordOf(project));
+  const watched = readStored(recordOf(project), watchedSchema);
+  if (watched instanceof Damage) {
+    noticeOnce(watched.describe("All of the team's files are in doubt until you run `sandbox trust` in the keeper."));
+    return [...composeFiles(project), join(project, ENV_FILE)];
+  }
   if (!watched) return [];
   const { marks, variables } = watched;
   const doubted = watched.doubted ?? Object.keys(marks).filter((path) => markOf(path, variables) !== marks[path]);

@@ -1,11 +1,12 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type Docker from 'dockerode';
+import * as v from 'valibot';
 import { messageOf, SandboxError } from '../../common/errors.js';
-import { readJson, writeAtomic } from '../../common/files.js';
+import { writeCache } from '../../common/files.js';
+import { readCache } from '../../common/stored.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
-import { orSkip } from '../programs.js';
 import { explainSocketError } from './endpoint.js';
 
 /** What about a daemon changes how we run a container on it. */
@@ -20,6 +21,20 @@ export interface DaemonFacts {
   cpus: number;
   canLimit: { memory: boolean; cpu: boolean; pids: boolean };
 }
+
+const keptSchema = v.object({
+  key: v.string(),
+  facts: v.looseObject({
+    product: v.picklist(['Docker', 'Podman']),
+    version: v.string(),
+    architecture: v.string(),
+    rootless: v.boolean(),
+    remapsUsers: v.boolean(),
+    selinux: v.boolean(),
+    cpus: v.number(),
+    canLimit: v.object({ memory: v.boolean(), cpu: v.boolean(), pids: v.boolean() }),
+  }),
+});
 
 export interface Daemon {
   api: Docker;
@@ -92,9 +107,9 @@ export async function openDaemon(socket: string): Promise<Daemon> {
   const { ino, ctimeMs } = statSync(socket);
   const key = `1 ${socket} ${ino} ${ctimeMs} ${Math.floor(Date.now() / FACTS_KEPT_MS)}`;
   const file = join(stateDirectory('engine'), 'daemon.json');
-  const kept = orSkip(() => readJson<{ key: string; facts: DaemonFacts }>(file));
+  const kept = readCache(file, keptSchema);
   if (kept?.key === key) return { api, socket, facts: kept.facts };
   const facts = await askFacts(api);
-  writeAtomic(file, JSON.stringify({ key, facts }));
+  writeCache(file, JSON.stringify({ key, facts }));
   return { api, socket, facts };
 }

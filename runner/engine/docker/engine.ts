@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, existsSync, statSync } from 'node:fs';
+import { chmodSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../common/errors.js';
-import { isWithin, writeAtomic } from '../../common/files.js';
+import { isWithin, readText, writeAtomic } from '../../common/files.js';
 import { stateDirectory, stateHome } from '../../state/home.js';
 import { identityFiles } from '../identity.js';
 import type { Container, ContainerPlan, Engine, Mount, Toolchain, ToolchainRequest } from '../engine.js';
@@ -35,7 +35,7 @@ function identityMounts(user: User, home: string, hasBash: boolean): Mount[] {
       stateDirectory('engine', 'etc'),
       createHash('sha256').update(content).digest('hex').slice(0, 16),
     );
-    if (!existsSync(source)) {
+    if (readText(source) !== content) {
       writeAtomic(source, content);
       chmodSync(source, 0o644);
     }

@@ -3,7 +3,8 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type Docker from 'dockerode';
-import { isAlive, type Owner, thisProcess } from '../../common/owner.js';
+import { isAlive, ownerSchema, thisProcess } from '../../common/owner.js';
+import { Damage, parseStored } from '../../common/stored.js';
 
 /** Those who share this can tell whether each other's processes live. */
 function place(): string {
@@ -17,11 +18,15 @@ export function owned(spec: Docker.ContainerCreateOptions, owner = thisProcess()
   return { ...spec, name, Labels: { ...spec.Labels, ...marks } };
 }
 
+function hasLostOwner(label = ''): boolean {
+  const owner = parseStored('sandbox.owner', label, ownerSchema);
+  return !(owner instanceof Damage) && !isAlive(owner);
+}
+
 export async function removeLeftovers(api: Docker): Promise<void> {
   const ours = await api.listContainers({ all: true, filters: { label: [`sandbox.place=${place()}`] } });
   const orphans = ours.filter(
-    ({ Names, Labels }) =>
-      Names.includes(`/${Labels['sandbox.name']}`) && !isAlive(JSON.parse(Labels['sandbox.owner'] ?? '') as Owner),
+    ({ Names, Labels }) => Names.includes(`/${Labels['sandbox.name']}`) && hasLostOwner(Labels['sandbox.owner']),
   );
   await Promise.allSettled(orphans.map(({ Id }) => api.getContainer(Id).remove({ force: true, v: true })));
 }

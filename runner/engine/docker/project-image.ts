@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import * as v from 'valibot';
 import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
-import { readJson, writeAtomic } from '../../common/files.js';
+import { writeAtomic } from '../../common/files.js';
+import { readOrRefuse } from '../../common/stored.js';
 import { listSome, printable } from '../../common/text.js';
 import { projectDirectory } from '../../state/projects.js';
 import type { ToolchainRequest } from '../engine.js';
@@ -17,13 +19,14 @@ import { failure } from './job.js';
 const DOCKERFILE_IN_CONTEXT = '.sandbox.Dockerfile';
 
 /** Kept while a session could have changed the Dockerfile or what it copies. */
-interface Watch {
-  format: 1;
-  hash: string;
-  image: string;
+const watchSchema = v.object({
+  format: v.literal(1),
+  hash: v.string(),
+  image: v.string(),
   /** What went into the image. Without this list, it may hold a secret. */
-  files?: string[];
-}
+  files: v.optional(v.array(v.string())),
+});
+type Watch = v.InferOutput<typeof watchSchema>;
 
 export interface ProjectImage {
   image: Image;
@@ -109,7 +112,8 @@ export async function projectImage(
 ): Promise<ProjectImage> {
   const context = await readBuildContext(dockerfile, request.secrets);
   const file = watchFile(request.project);
-  const watched = readJson<Watch>(file);
+  const advice = `A session may have changed ${printable(dockerfile)}. Read it, then run \`sandbox image\` to build it.`;
+  const watched = readOrRefuse(file, watchSchema, advice);
   if (watched && watched.hash !== context.hash) {
     const changed = `${printable(dockerfile)}, or a file that it copies, changed while a session ran`;
     const fix = 'Read the change, then run `sandbox image` to build it.';

@@ -1,6 +1,8 @@
 // `git config` inside never writes the real config. What it set is kept for the project's later sessions.
 import { join } from 'node:path';
-import { readJson, writeAtomic } from '../../common/files.js';
+import * as v from 'valibot';
+import { writeAtomic } from '../../common/files.js';
+import { readOrReport } from '../../common/stored.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome } from '../../common/text.js';
 import { projectDirectory, projectKey } from '../../state/projects.js';
@@ -13,10 +15,11 @@ import { digest } from '../files/operation.js';
 import { isRefName } from '../files/refs.js';
 
 /** A change stands only while the host still has the values that it was made over. */
-interface Kept {
-  version: 1;
-  changes: { key: string; over: string[]; values: string[] }[];
-}
+const keptSchema = v.object({
+  version: v.literal(1),
+  changes: v.array(v.object({ key: v.string(), over: v.array(v.string()), values: v.array(v.string()) })),
+});
+type Kept = v.InferOutput<typeof keptSchema>;
 
 /** A later session must still be able to open the repository, and must run no program that an earlier one chose. */
 const KEEPABLE =
@@ -31,9 +34,9 @@ const valuesOf = (settings: readonly Setting[], key: string): string[] =>
 const same = (a: readonly string[], b: readonly string[]): boolean => a.join('\0') === b.join('\0');
 
 export function withKeptSettings(mirror: Mirror, context: MirrorContext): Setting[] {
-  const changes = (readJson<Kept>(keptFile(mirror, context))?.changes ?? []).filter(({ key, over }) =>
-    same(over, valuesOf(mirror.settings, key)),
-  );
+  const advice = 'Git settings that earlier sessions made are left out. Delete it, and make them again inside.';
+  const kept = readOrReport(keptFile(mirror, context), keptSchema, advice);
+  const changes = (kept?.changes ?? []).filter(({ key, over }) => same(over, valuesOf(mirror.settings, key)));
   return [
     ...mirror.settings.filter(([name]) => !changes.some(({ key }) => key === name)),
     ...changes.flatMap(({ key, values }) => values.map((value): Setting => [key, value])),

@@ -2,9 +2,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
-import { readText, writeAtomic } from '../../common/files.js';
+import { writeAtomic } from '../../common/files.js';
 import { withLock } from '../../common/lock.js';
 import type { GitOptions } from '../../git/host/run.js';
+import { hasFormat } from '../../state/format.js';
 import { projectDirectory } from '../../state/projects.js';
 import type { SessionRecord } from '../../state/sessions.js';
 
@@ -26,13 +27,7 @@ export class Store {
     this.path = join(projectDirectory(owner), 'snapshots');
     const env = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };
     this.git = { cwd: this.path, gitDirectory: this.path, env, config: { 'core.attributesFile': '/dev/null' } };
-    const format = readText(this.file('format'));
-    if (format === undefined) this.create();
-    else if (Number(format) !== FORMAT) {
-      throw new SandboxError(
-        `${this.path} has format ${format.trim()}, and this release reads ${FORMAT}. Upgrade sandbox.`,
-      );
-    }
+    if (!hasFormat(this.file('format'), FORMAT)) this.create();
   }
 
   private create(): void {
