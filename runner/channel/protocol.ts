@@ -58,6 +58,9 @@ const Judged = v.object({
 });
 export type Judged = v.InferOutput<typeof Judged>;
 
+/** The answer to the `holders` call. */
+export const Holders = v.array(v.object({ index: whole, pid: whole, command: v.string(), started: v.string() }));
+
 export const InsideEvent = v.variant('type', [
   v.object({ type: v.literal('ready') }),
   v.object({ type: v.literal('failed'), reason: v.string() }),

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { count, listSome, printable } from '../common/text.js';
 import { applyRollback, planRollback, type RollbackPlan, type RollbackRequest } from '../session/history.js';
+import { describeOpen, refuseOpen } from '../session/open-databases.js';
 import { bulkDirectory } from '../snapshot/dependencies.js';
 import { pinPrefix } from '../snapshot/repository/pins.js';
 import { isEmpty } from '../snapshot/rollback/rollback.js';
@@ -12,6 +13,14 @@ import { printJson, say, stderrReporter } from './support/output.js';
 const ACTIONS = { added: 'remove  ', modified: 'revert  ', deleted: 'restore ' };
 const MOST_LINES = 40;
 const EXIT_DECLINED = 1;
+const EXIT_INCOMPLETE = 1;
+const OBSTACLES = {
+  'no-copy-then': 'part of it was too large or unreadable to save in that checkpoint',
+  'no-copy-now':
+    'part of it is now too large or unreadable to save; move it out of the project to get the old one back',
+  torn: 'it was being written while that checkpoint was taken; choose another with --to',
+  linked: 'part of it lies behind a symlink',
+};
 
 function fileLines(files: RollbackPlan['files']): string[] {
   const bulk = new Map<string, RollbackPlan['files'][number]['status'][]>();
@@ -48,6 +57,11 @@ function preview(plan: RollbackPlan, limit: number): string {
     ...section('Changed since, outside the session, and left as they are', plan.kept),
     ...section('Too large or unreadable to save, so not removed', plan.unsaved),
     ...section('Not saved in that checkpoint, so not restored', plan.lost),
+    ...section(
+      'Databases that cannot be restored whole, so not touched',
+      plan.leftDatabases.map(({ path, kind, why }) => `${path} (${kind}): ${OBSTACLES[why]}`),
+    ),
+    ...section('In use, so the rollback would be refused', plan.openDatabases.map(describeOpen)),
   ];
   return lines.map((line) => `${printable(line)}\n`).join('');
 }
@@ -59,6 +73,7 @@ async function ask(
   out: NodeJS.WriteStream,
 ): Promise<RollbackRequest | undefined> {
   const agreed = await planRollback(record, request);
+  refuseOpen(agreed.openDatabases);
   out.write(preview(agreed, MOST_LINES));
   if (isEmpty(agreed)) return { ...request, agreed };
   if (!(await confirm('Roll back?'))) return undefined;
@@ -104,16 +119,27 @@ export const main = defineVerb({
       const plan = await planRollback(record, request);
       if (json) return printJson(plan);
       process.stdout.write(preview(plan, Infinity));
-      return isEmpty(plan) ? sayNothingToDo() : undefined;
+      return isEmpty(plan) && plan.leftDatabases.length === 0 ? sayNothingToDo() : undefined;
     }
     const agreed = yes ? request : await ask(record, request, json ? process.stderr : process.stdout);
     if (!agreed) return EXIT_DECLINED;
     const result = await applyRollback(record, agreed);
-    if (json) return printJson(result);
+    const left = result.leftDatabases.map(({ path }) => path);
+    if (json) {
+      printJson(result);
+      return left.length > 0 ? EXIT_INCOMPLETE : undefined;
+    }
     if (yes) process.stdout.write(preview(result, MOST_LINES));
     if (result.setAside.length > 0) say(`in the way and too large to save, so moved to ${listSome(result.setAside)}`);
-    if (isEmpty(result)) return sayNothingToDo();
     const again = ['sandbox rollback', ...(session ? [record.id] : []), '--undo'].join(' ');
+    if (left.length > 0) {
+      const others = isEmpty(result) ? '' : ` The rest was, and \`${again}\` takes that back.`;
+      say(
+        `the rollback is incomplete: ${count(left.length, 'database')} could not be restored (${listSome(left)}).${others}`,
+      );
+      return EXIT_INCOMPLETE;
+    }
+    if (isEmpty(result)) return sayNothingToDo();
     say(`rolled back ${count(result.files.length, 'file')}, and checked the result. \`${again}\` takes this back.`);
   },
 });

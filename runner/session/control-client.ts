@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { jsonOf, readFrames } from '../channel/frames.js';
 import { connectLink, nextMessage, type Link } from '../channel/link.js';
 import { hasCode, SandboxError } from '../common/errors.js';
+import type { Holder, Watched } from '../common/holders.js';
 import { printable } from '../common/text.js';
 import type { Published } from '../network/network.js';
 import type { Checkpoint } from '../snapshot/checkpoint-log.js';
@@ -22,6 +23,8 @@ export interface Calls {
   /** Brings git's state in step with the host's. */
   sync(): void;
   guards(): Guard[];
+  /** The processes inside that have these files open. */
+  holders(watched: Watched[]): Holder[];
   allow(host: string): void;
   publish(port: string): Published;
   stop(): void;

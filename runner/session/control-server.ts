@@ -28,6 +28,7 @@ function handlersFor(session: LiveSession): Record<string, StreamHandler> {
     checkpoint: (cause) => checkpoints.take(cause ?? undefined),
     sync: () => container.git.sync(),
     guards: () => container.guards(),
+    holders: (watched) => container.inside.holders(watched),
     allow: (host) => network.allow(host),
     publish: (port) => network.publish(port),
     stop: () => session.requestStop(),

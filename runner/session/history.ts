@@ -24,6 +24,7 @@ import { pathInProject } from '../state/project-path.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { callSession, withFrozenSession } from './control-client.js';
 import { guardsLostBy } from './guards.js';
+import { findOpenDatabases, refuseOpen } from './open-databases.js';
 
 export type { Changes, Checkpoint, RollbackPlan, RollbackResult };
 
@@ -182,10 +183,16 @@ function withRollback<T>(
   });
 }
 
+function liveSessionsIn(project: string): SessionRecord[] {
+  return listSessions().filter((session) => session.project === project && isLive(session));
+}
+
 /** What `applyRollback` would do. It changes nothing in the project. */
 export async function planRollback(record: SessionRecord, request: RollbackRequest = {}): Promise<RollbackPlan> {
   if (isLive(record)) await callSession(record.id, 'sync');
-  return withRollback(record, request, ({ plan }) => plan);
+  const { plan, databases } = await withRollback(record, request, (rollback) => rollback);
+  // With the store unlocked, since a session that is starting answers only once it has had the lock.
+  return { ...plan, openDatabases: await findOpenDatabases(record.project, databases, liveSessionsIn(record.project)) };
 }
 
 async function refuseToUnguard({ id, name }: SessionRecord, { files }: RollbackPlan): Promise<void> {
@@ -198,10 +205,11 @@ async function refuseToUnguard({ id, name }: SessionRecord, { files }: RollbackP
 
 /** Saves the present, restores, and checks the result, with every live session in the project frozen. */
 export async function applyRollback(record: SessionRecord, request: RollbackRequest = {}): Promise<RollbackResult> {
-  const live = listSessions().filter((session) => session.project === record.project && isLive(session));
+  const live = liveSessionsIn(record.project);
   const apply = async (): Promise<RollbackResult> =>
     withRollback(record, request, async (rollback) => {
       for (const session of live) await refuseToUnguard(session, rollback.plan);
+      refuseOpen(await findOpenDatabases(record.project, rollback.databases, live));
       const agreed = new Set(request.agreed?.conflicts ?? rollback.plan.conflicts);
       const unseen = rollback.plan.conflicts.filter((name) => !agreed.has(name));
       if (unseen.length > 0)

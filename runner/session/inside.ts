@@ -5,8 +5,9 @@ import { drained, remoteCommand, type CommandRequest, type RunningCommand } from
 import { jsonFrame, jsonOf, malformed, readFrames } from '../channel/frames.js';
 import type { InsideNetwork } from '../channel/inside.js';
 import { connectLink } from '../channel/link.js';
-import { InsideEvent, type Answer, type Preparation, type Setup } from '../channel/protocol.js';
+import { Holders, InsideEvent, type Answer, type Preparation, type Setup } from '../channel/protocol.js';
 import { SandboxError } from '../common/errors.js';
+import type { Holder, Watched } from '../common/holders.js';
 import { printable } from '../common/text.js';
 import type { Container } from '../engine/engine.js';
 
@@ -23,6 +24,7 @@ export interface Inside extends InsideNetwork {
   answer(answer: Answer): void;
   freeze(): Promise<void>;
   thaw(): Promise<void>;
+  holders(watched: Watched[]): Promise<Holder[]>;
   stop(): Promise<void>;
   /** Ends the container as lost, and returns the first cause. */
   fail(error: unknown): Promise<SandboxError>;
@@ -103,6 +105,7 @@ export function connectInside(container: Container, setup: Setup, onEvent: (even
     },
     freeze: async () => void (await link.call('freeze')),
     thaw: async () => void (await link.call('thaw')),
+    holders: async (watched) => checked(Holders, await link.call('holders', watched)),
     async listen(port, onConnection) {
       listeners.set(port, onConnection);
       await link.call('listen', port);

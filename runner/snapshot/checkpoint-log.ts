@@ -21,6 +21,8 @@ export interface Snapshot {
   bytes: number;
   /** What it added to the store. */
   addedBytes: number;
+  /** Databases that were written while they were copied, so that their copies may be corrupt. */
+  torn?: RawPath[];
 }
 
 /** `rollback` is the project just before one, and `restored` just after. */
@@ -65,6 +67,7 @@ const checkpointSchema = v.looseObject({
   files: v.number(),
   bytes: v.number(),
   addedBytes: v.number(),
+  torn: v.optional(v.array(v.string())),
   goal: v.optional(v.looseObject({ id: v.string(), undo: v.boolean() })),
   later: v.optional(v.array(v.string())),
   scope: v.optional(

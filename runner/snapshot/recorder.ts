@@ -9,6 +9,7 @@ import type { Settings } from '../config/settings.js';
 import { projectDirectory } from '../state/projects.js';
 import type { SessionRecord } from '../state/sessions.js';
 import { CheckpointLog, type Checkpoint, type CheckpointKind, type Scope, type Snapshot } from './checkpoint-log.js';
+import { findTorn } from './databases/torn.js';
 import type { RawPath } from './names.js';
 import { captureGit, type CapturedGit } from './repository/capture-git.js';
 import { GitComparer } from './repository/compare-git.js';
@@ -39,6 +40,7 @@ export interface CaptureOptions {
 interface View {
   root: Folder;
   git: CapturedGit;
+  torn?: RawPath[];
 }
 
 /** Room that we leave on the disk, for trees and for everyone else. */
@@ -141,7 +143,7 @@ export class Recorder {
       const sizes = pendingSizes(root);
       const fitting = sizes.length > 0 ? fittingFileSize(sizes, Math.min(scope.maxBytes, this.room())) : Infinity;
       if (fitting < Infinity) root = await scan(directory, { ...rules, maxFileBytes: fitting }, root, selection);
-      return this.withGit(await this.saveFiles(directory, root), root, only ? undefined : scope);
+      return this.withGit(await this.saveFiles(directory, root, only), root, only ? undefined : scope);
     });
   }
 
@@ -222,7 +224,11 @@ export class Recorder {
     }
   }
 
-  private async saveFiles(directory: Directory, root: Folder): Promise<Omit<Snapshot, 'git'>> {
+  private async saveFiles(
+    directory: Directory,
+    root: Folder,
+    only?: readonly RawPath[],
+  ): Promise<Omit<Snapshot, 'git'>> {
     const total = sum(pendingSizes(root)) + 1;
     let done = 0;
     const advance = (bytes: number): void =>
@@ -230,7 +236,15 @@ export class Recorder {
     try {
       return await this.writing(async (objects) => {
         const tree = await save(directory, root, { objects, advance });
-        return { tree, mode: directory.mode, files: root.files, bytes: root.bytes, addedBytes: objects.addedBytes };
+        const torn = await findTorn(directory, { root, last: this.captured, only });
+        return {
+          tree,
+          mode: directory.mode,
+          files: root.files,
+          bytes: root.bytes,
+          addedBytes: objects.addedBytes,
+          torn,
+        };
       });
     } finally {
       if (done > 0) this.reporter?.progress(PROGRESS_LABEL, total, total);
@@ -246,7 +260,7 @@ export class Recorder {
         : await this.writing((objects) =>
             captureGit(resolveAll(this.record.project, (scope ?? this.scope).repositories), objects, last),
           );
-    this.captured = { root, git };
+    this.captured = { root, git, torn: files.torn };
     return { ...files, git: git.state };
   }
 }

@@ -6,6 +6,7 @@ import { jsonFrame, jsonOf, readFrames } from '../channel/frames.js';
 import { answering, nextMessage, serveLink } from '../channel/link.js';
 import type { Answer, InsideEvent, Preparation, Setup } from '../channel/protocol.js';
 import { EXIT_FAILURE, messageOf } from '../common/errors.js';
+import { findHolders } from '../common/holders.js';
 import { startCommand } from './commands.js';
 import { freeze, thaw } from './freeze.js';
 import { Gate } from './gate.js';
@@ -50,6 +51,7 @@ export class Supervisor {
       }),
       freeze: answering(freeze),
       thaw: answering(thaw),
+      holders: answering(findHolders),
     });
     relays.close();
     thaw();

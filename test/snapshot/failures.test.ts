@@ -18,7 +18,9 @@ const points = (numRuns) =>
   fc.sample(fc.noBias(fc.nat(1000)), { seed: Number(process.env.SEED ?? 3), numRuns }).map((n) => n / 1000);
 
 function sessionProgram(p) {
-  const outfile = join(p.root, 'session.cjs');
+  // Beside the data that it reads. The checkout may be out of another user's reach.
+  cpSync(dirname(BIN), join(p.root, 'dist'), { recursive: true });
+  const outfile = join(p.root, 'dist/session.cjs');
   const entryPoints = [join(import.meta.dirname, 'session-process.ts')];
   buildSync({
     entryPoints,
@@ -105,8 +107,6 @@ test('a session that was killed can be diffed and rolled back', async () => {
 test('an ordinary user gets back what the session made unreadable or read-only', () => {
   const p = project({ 'src/a.txt': 'a', 'src/deep/b.txt': 'b', 'c.txt': 'c' }, { git: false });
   const program = sessionProgram(p);
-  // The checkout may be out of that user's reach.
-  cpSync(dirname(BIN), join(p.root, 'dist'), { recursive: true });
   cpSync(process.execPath, join(p.root, 'node'));
   const user = process.getuid() === 0 ? { uid: 1234, gid: 1234 } : {};
   if (user.uid) p.sh(`chown -R 1234:1234 ${p.root}`);

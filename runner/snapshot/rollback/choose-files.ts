@@ -1,5 +1,7 @@
 // Sorts the differences between the target and the present by what a rollback does about each. Pure.
 import { isTree, signature, type Change } from '../compare.js';
+import type { ChangedDatabase, Databases } from '../databases/changed.js';
+import { isWithinAny } from '../databases/kinds.js';
 import { bulkDirectory } from '../dependencies.js';
 import { ancestorsOf, baseName, isAtOrBelow, type RawPath } from '../names.js';
 import type { Authorship, Edit } from './later-edits.js';
@@ -19,17 +21,33 @@ export interface Choice<Item> {
 
 export function editOf({ path, before, after }: Change): Edit {
   const mayBeDebris = (isTree(before) && isTree(after)) || TEMPORARY_NAME.test(baseName(path));
-  return { key: path, version: signature(after), mayBeDebris };
+  return { key: path, version: signature(after), mayBeDebris, mayBeHalfDone: !after || isTree(after) };
 }
 
 export function isSelected(path: RawPath, paths: readonly RawPath[]): boolean {
   return paths.length === 0 || paths.some((selected) => isAtOrBelow(path, selected));
 }
 
-/** Half of a repository's own files is a corrupt repository, so each `.git` is one unit. */
-function unitOf(path: RawPath): RawPath {
+export interface FileChoice extends Choice<Change> {
+  /** New, and with no copy. */
+  stranded: Change[];
+  /** Those that would go back, but cannot whole. */
+  leftDatabases: ChangedDatabase[];
+}
+
+export interface Circumstances {
+  authorship: Authorship;
+  databases: Databases;
+  paths: readonly RawPath[];
+  later: LaterEdits;
+  /** Whether the last rollback was cut short. */
+  isRerun: boolean;
+}
+
+/** Half of a database is corrupt, and so is half of a repository's own files: each goes back as one unit. */
+function unitOf(path: RawPath, databases: Databases): RawPath {
   const bulk = bulkDirectory(path);
-  return bulk?.endsWith('.git') ? bulk : path;
+  return databases.of(path)?.path ?? (bulk?.endsWith('.git') ? bulk : path);
 }
 
 /** For each change, the others that must be made for it to be possible. */
@@ -50,22 +68,31 @@ function prerequisites(changes: readonly Change[]): (change: Change) => Change[]
 
 export function chooseFiles(
   changes: readonly Change[],
-  authorship: Authorship,
-  paths: readonly RawPath[],
-  later: LaterEdits,
-): Choice<Change> & { stranded: Change[] } {
-  const unitsWhere = (test: (change: Change) => boolean): Set<RawPath> =>
-    new Set(changes.filter(test).map(({ path }) => unitOf(path)));
-  const usersUnits = unitsWhere((change) => authorship.isLater(editOf(change)));
-  const sessionsUnits = unitsWhere(({ path }) => authorship.isSessions(path));
-  const isUsers = ({ path }: Change): boolean => usersUnits.has(unitOf(path));
+  { authorship, databases, paths, later, isRerun }: Circumstances,
+): FileChoice {
+  const unitsOf = (all: readonly RawPath[]): Set<RawPath> => new Set(all.map((path) => unitOf(path, databases)));
+  const isDebris = ({ path, before }: Change): boolean => isRerun && !before && TEMPORARY_NAME.test(baseName(path));
+  const isWithdrawn = ({ path, after }: Change): boolean => isRerun && !after && databases.of(path)?.keyFile === path;
+  const usersUnits = unitsOf(
+    changes.filter((change) => authorship.isLater(editOf(change)) && !isWithdrawn(change)).map(({ path }) => path),
+  );
+  // Not from `changes`: what the session left in a WAL has since moved into the main file.
+  const sessionsUnits = unitsOf(
+    [...authorship.sessions].filter((path) => !isWithinAny(path, databases.of(path)?.scratch ?? [])),
+  );
+  const isUsers = ({ path }: Change): boolean => usersUnits.has(unitOf(path, databases));
+  // To name any part of a database is to name all of it.
+  const named = new Set(
+    databases.all.filter(({ roots }) => paths.some((path) => isWithinAny(path, roots))).map(({ path }) => path),
+  );
+  const isChosen = ({ path }: Change): boolean => isSelected(path, paths) || named.has(unitOf(path, databases));
   const needsOf = prerequisites(changes);
 
   const [restore, conflicts, kept] = [new Set<Change>(), new Set<Change>(), new Set<Change>()];
   const lost: Change[] = [];
-  for (const change of changes.filter(({ path }) => isSelected(path, paths))) {
+  for (const change of changes.filter((one) => isChosen(one) && !isDebris(one))) {
     const all = [change, ...needsOf(change)];
-    const isUsersAlone = isUsers(change) && !sessionsUnits.has(unitOf(change.path));
+    const isUsersAlone = isUsers(change) && !sessionsUnits.has(unitOf(change.path, databases));
     if (isUsersAlone && later !== 'revert') kept.add(change);
     else if (change.before?.unsaved) lost.push(change);
     else {
@@ -76,9 +103,24 @@ export function chooseFiles(
     }
   }
 
+  const databasesOf = (some: Iterable<Change>): Set<ChangedDatabase | undefined> =>
+    new Set([...some].map(({ path }) => databases.of(path)));
+  const wanted = databasesOf([...restore, ...lost]);
+  const partlyKept = databasesOf([...kept].filter((change) => !restore.has(change)));
+  const leftDatabases = databases.all.filter((one) => one.obstacle && wanted.has(one) && !partlyKept.has(one));
+  for (const change of restore) {
+    const database = databases.of(change.path);
+    if (!database) continue;
+    if (partlyKept.has(database)) kept.add(change);
+    else if (database.obstacle) conflicts.delete(change);
+    else continue;
+    restore.delete(change);
+  }
+
   // What has no copy is never deleted, and neither is a directory in which something stays.
   const stranded = [...restore].filter(({ before, after }) => !before && after?.unsaved && after.unsaved !== 'special');
   for (const change of stranded) restore.delete(change);
+  for (const change of changes.filter(isDebris)) restore.add(change);
   const occupied = new Set(
     changes.flatMap((change) => (change.after && !restore.has(change) ? ancestorsOf(change.path) : [])),
   );
@@ -88,5 +130,6 @@ export function chooseFiles(
     kept: [...kept].filter((change) => !restore.has(change)),
     lost,
     stranded,
+    leftDatabases,
   };
 }

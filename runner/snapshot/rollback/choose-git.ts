@@ -16,7 +16,11 @@ const MOST_COMMITS = 200;
 
 /** No path holds a NUL, so these keys never meet a file's. */
 export function gitEditOf({ repository, item, after = '' }: GitChange): Edit {
-  return { key: `${repository.path}\0${item}`, version: after };
+  return {
+    key: `${repository.path}\0${item}`,
+    version: after,
+    mayBeHalfDone: item === 'stash' || item === 'operation',
+  };
 }
 
 async function commitsSince(repository: Tracked, changes: readonly GitChange[], target: GitState): Promise<Commit[]> {

@@ -8,20 +8,22 @@ export interface Edit {
   version: string;
   /** A kill in mid-rollback can leave such a thing: a temporary file, or a directory opened for writing. */
   mayBeDebris?: boolean;
+  /** A rollback may pass through this version on its way to another. */
+  mayBeHalfDone?: boolean;
 }
 
 export type EditsBetween = (from: Snapshot, to: Snapshot) => Promise<Edit[]>;
 
 export class Authorship {
   private readonly later = new Set<string>();
-  private readonly sessions = new Set<string>();
+  /** What the session, or the rollback that is being undone, changed. */
+  readonly sessions = new Set<string>();
 
   /** Whether the user made it so, afterwards. */
   isLater({ key, version }: Edit): boolean {
     return this.later.has(`${key}\0${version}`);
   }
 
-  /** Whether the session, or the rollback that is being undone, changed it. */
   isSessions(key: string): boolean {
     return this.sessions.has(key);
   }
@@ -33,10 +35,8 @@ export class Authorship {
     between: EditsBetween,
   ): Promise<Authorship> {
     const authorship = new Authorship();
-    const end =
-      target.kind === 'rollback'
-        ? attemptsAround(log, target).end
-        : log.slice(log.indexOf(target)).find(({ kind }) => kind === 'exit');
+    const isUndo = target.kind === 'rollback';
+    const end = isUndo ? target : log.slice(log.indexOf(target)).find(({ kind }) => kind === 'exit');
     if (end === undefined) return authorship;
     const later: Edit[] = [];
     const lateKeys = new Set(end.later);
@@ -49,16 +49,23 @@ export class Authorship {
     for (const to of [...steps, undefined]) {
       let edits = to?.kind === 'restored' ? [] : await between(from, to ?? present);
       if (from.kind === 'rollback' && edits.length > 0) {
-        // That one was killed, and may have touched whatever it was going to.
+        // That one was killed. What it was going to change is its own work, unless that has become something else.
         const goal = log.find(({ id }) => id === from.goal?.id)!;
-        const planned = new Set((await between(goal, from)).map(({ key }) => key));
-        edits = edits.filter(({ key, mayBeDebris }) => !planned.has(key) && !mayBeDebris);
+        const planned = new Map((await between(from, goal)).map(({ key, version }) => [key, version]));
+        const isItsWork = ({ key, version, mayBeDebris, mayBeHalfDone }: Edit): boolean | undefined =>
+          mayBeDebris || planned.get(key) === version || (planned.has(key) && mayBeHalfDone);
+        edits = edits.filter((edit) => !isItsWork(edit));
       }
       for (const edit of edits) later.push(edit);
       from = to ?? from;
     }
     for (const { key, version } of later) authorship.later.add(`${key}\0${version}`);
     if (later.length === 0) return authorship;
+    if (isUndo) {
+      for (const edit of await between(target, attemptsAround(log, target).end ?? present))
+        if (!authorship.isLater(edit)) authorship.sessions.add(edit.key);
+      return authorship;
+    }
     for (const { key } of await between(target, end)) if (!lateKeys.has(key)) authorship.sessions.add(key);
     if (lateKeys.size > 0) for (const { key } of await between(target, lastAlive)) authorship.sessions.add(key);
     return authorship;

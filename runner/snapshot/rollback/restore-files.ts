@@ -1,11 +1,12 @@
 // Puts each path back to its `before`. A file appears whole, by a rename; no symlink is followed, and no inode is written.
 import * as fs from 'node:fs';
+import { ignoring } from '../../common/debug.js';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { unlessMissing } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { isTree, type Change } from '../compare.js';
-import { isSymlink, PERMISSIONS } from '../modes.js';
+import { isDirectory, isSymlink, PERMISSIONS } from '../modes.js';
 import { ancestorsOf, baseName, childPath, parentPath, toText, type RawPath } from '../names.js';
 import type { ObjectReader } from '../store/object-reader.js';
 import type { Entry } from '../store/tree-format.js';
@@ -22,18 +23,53 @@ export interface RestoreOptions {
   tag: string;
   /** When the present began to be saved. A file written since has no copy. */
   savedAt: number;
+  /** Whether an earlier attempt was cut short, and so may have left temporary files. */
+  isRerun: boolean;
   reporter?: Reporter;
+}
+
+/** Where the new content of each path already lies: in the nearest directory above it that exists. */
+export type Staged = ReadonlyMap<RawPath, { directory: RawPath; name: string }>;
+
+/** What root restores belongs to whoever owns the directory. */
+function adopt(directory: Directory, name: string): void {
+  if (process.getuid?.() !== 0) return;
+  const { uid, gid } = fs.fstatSync(directory.fd);
+  if (uid + gid > 0) fs.lchownSync(directory.at(name), uid, gid);
+}
+
+async function create(
+  directory: Directory,
+  name: string,
+  { oid, mode }: Entry,
+  { reader, flush = false }: { reader: ObjectReader; flush?: boolean },
+): Promise<void> {
+  if (isSymlink(mode)) {
+    fs.symlinkSync(await reader.read(oid), directory.at(name));
+    return adopt(directory, name);
+  }
+  const fd = fs.openSync(directory.at(name), O_WRONLY | O_CREAT | O_EXCL | NO_SYMLINKS, 0o600);
+  try {
+    await reader.stream(oid, (part) => fs.writeFileSync(fd, part));
+    adopt(directory, name);
+    fs.fchmodSync(fd, mode & PERMISSIONS);
+    if (flush) fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 class Restorer {
   /** The new paths of what was in the way and had no copy. */
   readonly setAside: RawPath[] = [];
   private readonly byDirectory = new Map<RawPath, Map<string, Change | undefined>>();
+  private readonly entered = new Map<RawPath, Directory>();
   private done = 0;
 
   constructor(
     private readonly changes: readonly Change[],
     private readonly options: RestoreOptions,
+    private readonly staged?: Staged,
   ) {
     const namesIn = (path: RawPath): Map<string, Change | undefined> =>
       this.byDirectory.get(path) ?? this.byDirectory.set(path, new Map()).get(path)!;
@@ -49,6 +85,7 @@ class Restorer {
 
   async directory(directory: Directory): Promise<void> {
     const entries = [...(this.byDirectory.get(directory.path) ?? [])];
+    this.entered.set(directory.path, directory);
     if (entries.some(([, change]) => change)) directory.grant(0o700);
     // Removals go first: they free space, and where names ignore case they free names.
     entries.sort(([, a], [, b]) => Number(!a || a.before !== undefined) - Number(!b || b.before !== undefined));
@@ -70,7 +107,7 @@ class Restorer {
         this.remove(directory, name, before, after);
       if (isTree(before)) {
         fs.mkdirSync(directory.at(name), 0o700);
-        this.adopt(directory, name);
+        adopt(directory, name);
         await descend();
       } else if (before) await this.write(directory, name, before);
     }
@@ -78,6 +115,8 @@ class Restorer {
   }
 
   private remove(directory: Directory, name: string, wanted: Entry | undefined, present: Entry): void {
+    if (this.options.isRerun && TEMPORARY_NAME.test(name) && !isDirectory(present.mode))
+      return unlessMissing(() => fs.unlinkSync(directory.at(name)));
     if (present.unsaved && present.unsaved !== 'special') return this.moveAside(directory, name);
     if (!isTree(present)) {
       if (!present.unsaved) this.refuseNewer(directory, name);
@@ -97,23 +136,17 @@ class Restorer {
     this.setAside.push(childPath(directory.path, aside));
   }
 
-  private async write(directory: Directory, name: string, { oid, mode }: Entry): Promise<void> {
-    const { reader, tag } = this.options;
-    const temporary = `.sandbox-restore-${tag}.tmp`;
+  private async write(directory: Directory, name: string, entry: Entry): Promise<void> {
+    const staged = this.staged?.get(childPath(directory.path, name));
+    if (staged) {
+      this.refuseNewer(directory, name);
+      const from = this.entered.get(staged.directory)!;
+      from.grant(0o700);
+      return fs.renameSync(from.at(staged.name), directory.at(name));
+    }
+    const temporary = `.sandbox-restore-${this.options.tag}.tmp`;
     try {
-      if (isSymlink(mode)) {
-        fs.symlinkSync(await reader.read(oid), directory.at(temporary));
-        this.adopt(directory, temporary);
-      } else {
-        const fd = fs.openSync(directory.at(temporary), O_WRONLY | O_CREAT | O_EXCL | NO_SYMLINKS, 0o600);
-        try {
-          await reader.stream(oid, (part) => fs.writeFileSync(fd, part));
-          this.adopt(directory, temporary);
-          fs.fchmodSync(fd, mode & PERMISSIONS);
-        } finally {
-          fs.closeSync(fd);
-        }
-      }
+      await create(directory, temporary, entry, this.options);
       this.refuseNewer(directory, name);
       fs.renameSync(directory.at(temporary), directory.at(name));
     } catch (error) {
@@ -122,26 +155,22 @@ class Restorer {
     }
   }
 
-  /** What root restores belongs to whoever owns the directory. */
-  private adopt(directory: Directory, name: string): void {
-    if (process.getuid?.() !== 0) return;
-    const { uid, gid } = fs.fstatSync(directory.fd);
-    if (uid + gid > 0) fs.lchownSync(directory.at(name), uid, gid);
-  }
-
   private refuseNewer(directory: Directory, name: string): void {
     const stats = fs.lstatSync(directory.at(name), { throwIfNoEntry: false });
     if (!stats || Math.min(stats.mtimeMs, stats.ctimeMs) <= this.options.savedAt) return;
     const path = printable(toText(childPath(directory.path, name)));
-    throw new SandboxError(
-      `${path} was written during the rollback, which has stopped. Stop what writes it, and run the rollback again.`,
-    );
+    throw new SandboxError(`${path} was written during the rollback. Stop what writes it.`);
   }
 }
 
 /** Returns the new paths of what had to be moved out of the way. */
-export async function restoreFiles(changes: readonly Change[], options: RestoreOptions): Promise<RawPath[]> {
-  const restorer = new Restorer(changes, options);
+export async function restoreFiles(
+  changes: readonly Change[],
+  options: RestoreOptions,
+  staged?: Staged,
+): Promise<RawPath[]> {
+  if (changes.length === 0) return [];
+  const restorer = new Restorer(changes, options, staged);
   const root = Directory.root(options.project);
   try {
     await restorer.directory(root);
@@ -150,5 +179,38 @@ export async function restoreFiles(changes: readonly Change[], options: RestoreO
   } finally {
     root.close();
     options.reporter?.progress(PROGRESS_LABEL, 1, 1);
+  }
+}
+
+/** Writes the new content of all these changes under temporary names first, so that `work` needs no room. */
+export async function withStaged(
+  changes: readonly Change[],
+  { project, reader, tag }: RestoreOptions,
+  work: (staged: Staged) => Promise<void>,
+): Promise<void> {
+  const absent = new Set(changes.filter(({ after }) => !isTree(after)).map(({ path }) => path));
+  const staged = new Map<RawPath, { directory: RawPath; name: string }>();
+  const inPlace = async (path: RawPath, use: (directory: Directory) => unknown): Promise<void> => {
+    const root = Directory.root(project);
+    await inDirectory(root, path, (directory) => {
+      directory.grant(0o700);
+      return use(directory);
+    }).finally(() => root.close());
+  };
+  try {
+    for (const { path, before } of changes) {
+      if (!before || isTree(before)) continue;
+      const name = `.sandbox-restore-${tag}-${staged.size}.tmp`;
+      const directory = ancestorsOf(path).find((above) => !absent.has(above)) ?? '';
+      staged.set(path, { directory, name });
+      await inPlace(directory, (entered) => create(entered, name, before, { reader, flush: true }));
+    }
+    await work(staged);
+  } catch (error) {
+    for (const { directory, name } of staged.values())
+      await inPlace(directory, (entered) => fs.rmSync(entered.at(name), { force: true })).catch(
+        ignoring('the next attempt removes it'),
+      );
+    throw error;
   }
 }

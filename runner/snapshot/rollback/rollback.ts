@@ -1,9 +1,17 @@
-import { SandboxError } from '../../common/errors.js';
+import { ignoring } from '../../common/debug.js';
+import { messageOf, SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome } from '../../common/text.js';
 import { listFiles, type Changes } from '../changes.js';
 import type { Checkpoint, Snapshot } from '../checkpoint-log.js';
 import { compare, type Change } from '../compare.js';
+import {
+  findChangedDatabases,
+  isTornIn,
+  type ChangedDatabase,
+  type Databases,
+  type Obstacle,
+} from '../databases/changed.js';
 import { toText, type RawPath } from '../names.js';
 import { capturePresent } from '../present.js';
 import type { Recorder } from '../recorder.js';
@@ -14,7 +22,15 @@ import { chooseFiles, editOf, isSelected, type LaterEdits } from './choose-files
 import { chooseGit, gitEditOf, type Commit } from './choose-git.js';
 import { disarmRestored } from './disarm-restored.js';
 import { Authorship, type EditsBetween } from './later-edits.js';
-import { restoreFiles } from './restore-files.js';
+import { restoreWithDatabases } from './restore-databases.js';
+import { interruptedAttempt } from './target.js';
+
+export interface OpenDatabase {
+  path: string;
+  kind: string;
+  /** `pid` is the host's, where the host can see the process. */
+  processes: { pid?: number; command: string; inside?: { session: string; pid: number } }[];
+}
 
 export interface RollbackPlan {
   session: string;
@@ -30,6 +46,10 @@ export interface RollbackPlan {
   unsaved: string[];
   /** What the target has no copy of. */
   lost: string[];
+  /** Databases that cannot go back whole, so that none of their files is touched. */
+  leftDatabases: { path: string; kind: string; why: Obstacle }[];
+  /** Databases that would go back, and are in use. While there is one, the rollback is refused. */
+  openDatabases: OpenDatabase[];
   /** Made since the target. They stay reachable. */
   commits: Commit[];
 }
@@ -72,7 +92,7 @@ export class Rollback {
     readonly plan: RollbackPlan,
     private readonly goal: Goal,
     readonly present: { snapshot: Snapshot; savedAt: number },
-    private readonly work: { files: Change[]; git: GitChange[] },
+    private readonly work: { files: Change[]; git: GitChange[]; databases: Databases; interrupted?: Checkpoint },
     private readonly tools: { recorder: Recorder; reader: ObjectReader; comparer: GitComparer },
   ) {}
 
@@ -90,7 +110,10 @@ export class Rollback {
     if (changes.some(isSessionsCache))
       ({ snapshot, changes } = await capturePresent(recorder, reader, target, isSessionsCache));
 
-    const files = chooseFiles(changes, authorship, paths, later);
+    const { project } = recorder.record;
+    const interrupted = interruptedAttempt(recorder.log.read());
+    const databases = await findChangedDatabases({ project, reader, target, present: snapshot, interrupted, changes });
+    const files = chooseFiles(changes, { authorship, databases, paths, later, isRerun: interrupted !== undefined });
     const gitChanges = paths.length > 0 ? [] : await comparer.compare(target.git, snapshot.git);
     const states = await Promise.all([comparer.state(target.git), comparer.state(snapshot.git)]);
     const git = await chooseGit(gitChanges, states, authorship, later);
@@ -107,43 +130,82 @@ export class Rollback {
       kept: names('kept'),
       unsaved: files.stranded.map(({ path }) => toText(path)),
       lost: names('lost'),
+      leftDatabases: files.leftDatabases.map(({ path, kind, obstacle }) => ({
+        path: toText(path || '.'),
+        kind,
+        why: obstacle!,
+      })),
+      openDatabases: [],
       commits: git.commits,
     };
-    const work = { files: files.restore, git: git.restore };
+    const work = { files: files.restore, git: git.restore, databases, interrupted };
     return new Rollback(plan, goal, { snapshot, savedAt }, work, { recorder, reader, comparer });
+  }
+
+  /** Those that it changes. */
+  get databases(): ChangedDatabase[] {
+    const { files, databases } = this.work;
+    return [...new Set(files.flatMap(({ path }) => databases.of(path) ?? []))];
   }
 
   async apply(reporter?: Reporter): Promise<RollbackResult> {
     const { recorder, reader, comparer } = this.tools;
     const { target, undo } = this.goal;
     const { snapshot, savedAt } = this.present;
+    const { files, git, databases, interrupted } = this.work;
     const { id, project } = recorder.record;
-    const cause = undo ? 'undo' : `rollback to ${target.id}`;
     if (isEmpty(this.plan)) {
-      // An attempt was killed with all of its work done.
-      if (recorder.log.read().at(-1)?.kind === 'rollback')
-        await recorder.commit(snapshot, 'restored', `after ${cause}`);
+      // An attempt was killed with all of its work done. What has changed since then must not pass for that work.
+      if (interrupted) {
+        await recorder.commit(snapshot, 'rollback', interrupted.cause, { goal: interrupted.goal });
+        await this.finish(snapshot, reporter);
+      }
       return { ...this.plan, setAside: [] };
     }
-    await refuseBusyIndex(this.work.git);
-    const saved = await recorder.commit(snapshot, 'rollback', `before ${cause}`, { goal: { id: target.id, undo } });
-    const setAside = await restoreFiles(this.work.files, {
-      project,
-      reader,
-      tag: `${id}-${saved.id}`,
-      savedAt,
-      reporter,
-    });
-    await restoreGit(this.work.git, comparer);
-    let restored = await this.verify();
-    const disarmed = await disarmRestored(recorder, reader, target, savedAt - CLOCK_SLACK_MS);
+    this.refuseWritten();
+    await refuseBusyIndex(git);
+    const goal = { id: target.id, undo };
+    const saved = await recorder.commit(snapshot, 'rollback', `before ${this.cause}`, { goal });
+    try {
+      const options = { project, reader, savedAt, reporter, tag: `${id}-${saved.id}`, isRerun: Boolean(interrupted) };
+      const setAside = await restoreWithDatabases(files, databases, options);
+      await restoreGit(git, comparer);
+      await this.finish(await this.verify(), reporter);
+      return { ...this.plan, saved, setAside: setAside.map(toText) };
+    } catch (error) {
+      const back = undo ? '' : `, or go back with \`sandbox rollback ${id} --undo\``;
+      throw new SandboxError(
+        `the rollback stopped part of the way: ${messageOf(error).replace(/\.$/, '')}. Nothing is lost. Run the same command again to finish it${back}.`,
+        { cause: error },
+      );
+    }
+  }
+
+  private get cause(): string {
+    return this.goal.undo ? 'undo' : `rollback to ${this.goal.target.id}`;
+  }
+
+  /** A writer that no list of processes shows, such as one on another machine, still gives itself away. */
+  private refuseWritten(): void {
+    const written = this.databases.filter((database) => isTornIn(this.present.snapshot, database));
+    if (written.length === 0) return;
+    throw new SandboxError(
+      `something is writing the database ${listSome(written.map(({ path }) => toText(path || '.')))}. Nothing was done; stop it, and run this again.`,
+    );
+  }
+
+  private async finish(restored: Snapshot, reporter?: Reporter): Promise<void> {
+    const { recorder, reader } = this.tools;
+    const { target } = this.goal;
+    const { interrupted } = this.work;
+    const began = interrupted ? Date.parse(interrupted.time) : this.present.savedAt;
+    const disarmed = await disarmRestored(recorder, reader, target, began - CLOCK_SLACK_MS);
     if (disarmed.length > 0) {
       reporter?.notice(`set aside, so that your git does not run what the session wrote: ${listSome(disarmed)}`);
       restored = (await capturePresent(recorder, reader, target)).snapshot;
     }
-    await recorder.commit(restored, 'restored', `after ${cause}`);
-    await recorder.saveCache();
-    return { ...this.plan, saved, setAside: setAside.map(toText) };
+    await recorder.commit(restored, 'restored', `after ${this.cause}`);
+    await recorder.saveCache().catch(ignoring('the stat cache is only a shortcut'));
   }
 
   /** Reads back all that was written. */
@@ -158,8 +220,6 @@ export class Rollback {
         .map(describeItem),
     ];
     if (wrong.length === 0) return snapshot;
-    throw new SandboxError(
-      `after the rollback these still differ: ${listSome(wrong)}. Something may be writing to the project. Run it again, or go back with \`sandbox rollback --undo\`.`,
-    );
+    throw new SandboxError(`these still differ, so something may be writing to the project: ${listSome(wrong)}`);
   }
 }

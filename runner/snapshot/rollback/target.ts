@@ -30,3 +30,9 @@ export function undoTarget(log: readonly Checkpoint[]): Checkpoint {
   // An undo that was cut short is finished, not undone.
   return latest.goal.undo && !end ? findCheckpoint(log, latest.goal.id) : first;
 }
+
+/** The project as it was before the latest rollback, if that one was cut short. */
+export function interruptedAttempt(log: readonly Checkpoint[]): Checkpoint | undefined {
+  const latest = log.findLast(({ kind }) => kind === 'rollback' || kind === 'restored');
+  return latest?.kind === 'rollback' ? attemptsAround(log, latest).first : undefined;
+}

@@ -1,0 +1,45 @@
+// Restores a database so that, wherever it is stopped, the database is as it was, or as it should be, or lacks the file
+// without which it does not open. So no WAL is ever beside another version's file, and no server starts on a mixture.
+import { isTree, type Change } from '../compare.js';
+import type { ChangedDatabase, Databases } from '../databases/changed.js';
+import { isWithinAny } from '../databases/kinds.js';
+import { ancestorsOf, type RawPath } from '../names.js';
+import { restoreFiles, withStaged, type RestoreOptions } from './restore-files.js';
+
+/** The changes in the batches in which to make them. */
+function inOrder({ key, scratch }: ChangedDatabase, changes: readonly Change[]): (readonly Change[])[] {
+  const { path, before, after } = key;
+  const isOneStep = changes.filter((change) => !isWithinAny(change.path, scratch)).length <= 1;
+  if (isOneStep || isTree(before) || isTree(after)) return [changes];
+  const others = changes.filter((change) => change.path !== path);
+  return [after ? [{ path, after }] : [], others, before ? [{ path, before }] : []];
+}
+
+/** Makes all the changes, those of each database together. Returns the new paths of what had to be moved aside. */
+export async function restoreWithDatabases(
+  changes: readonly Change[],
+  databases: Databases,
+  options: RestoreOptions,
+): Promise<RawPath[]> {
+  const byDatabase = new Map<ChangedDatabase, Change[]>();
+  const ordinary: Change[] = [];
+  for (const change of changes) {
+    const database = databases.of(change.path);
+    if (database && !byDatabase.has(database)) byDatabase.set(database, []);
+    (database ? byDatabase.get(database)! : ordinary).push(change);
+  }
+  // A directory can go only after the database in it has.
+  const above = new Set([...byDatabase.keys()].flatMap(({ path }) => ancestorsOf(path)));
+  const mustWait = ({ path, before }: Change): boolean => above.has(path) && !isTree(before);
+  const setAside = await restoreFiles(
+    ordinary.filter((change) => !mustWait(change)),
+    options,
+  );
+  for (const [database, own] of byDatabase) {
+    const batches = inOrder(database, own);
+    await withStaged(batches.flat(), options, async (staged) => {
+      for (const batch of batches) setAside.push(...(await restoreFiles(batch, options, staged)));
+    });
+  }
+  return [...setAside, ...(await restoreFiles(ordinary.filter(mustWait), options))];
+}
