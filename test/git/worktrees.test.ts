@@ -1,21 +1,12 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { ignoredAmong } from '../../runner/git/host/ignored.js';
-import { ensureWorktree } from '../../runner/git/worktree/ensure.js';
 import { listWorktrees } from '../../runner/git/worktree/list.js';
 import { writeFiles } from '../support/cli.js';
 import { commit, gitWorkspace, repository } from './support.js';
+import { withWorktrees } from './worktree-support.js';
 
 const STATE = 'git rev-parse HEAD; git status -s; git ls-files -s; cat a.txt';
-
-function withWorktrees(files?) {
-  const space = gitWorkspace(files);
-  const make = (name = 'w', include = []) =>
-    ensureWorktree({ checkout: space.project, name, include, reporter: space.reporter });
-  /** A session in the worktree `w`. */
-  const work = async (script) => space.session(script, { project: (await make()).path });
-  return { ...space, make, work };
-}
 
 describe('a new worktree', () => {
   test('has its own copy of settings and dependencies, and no build output', async () => {

@@ -5,7 +5,8 @@ import { ancestorsOf, childPath, type RawPath } from '../../snapshot/names.js';
 import { stampOf } from '../files/git-files.js';
 import type { HostRepository } from '../host/repository.js';
 import { withDraftIndex } from './draft-index.js';
-import { below, GITLINK_MODE, rawFields, rawInput, statBelow, uncommittedPaths } from './paths.js';
+import { below, GITLINK_MODE, rawFields, rawInput, statBelow } from './paths.js';
+import { uncommittedPaths, watchedPaths } from './status.js';
 
 interface Version {
   mode: string;
@@ -94,14 +95,12 @@ export async function pathsInTheWay(
   if (changes.length === 0) return [];
   const stagedOver = async (base: string): Promise<Set<RawPath>> =>
     new Set(await rawFields(checkout, ['diff-index', '--cached', '-z', '--name-only', base, '--']));
-  const [dirty, staged, notMerged, tags] = await Promise.all([
+  const [dirty, staged, notMerged, watched] = await Promise.all([
     uncommittedPaths(checkout).then((paths) => new Set(paths)),
     stagedOver(head),
     stagedOver(tree),
-    rawFields(checkout, ['ls-files', '-z', '-v']),
+    watchedPaths(checkout),
   ]);
-  // `git status` does not look at a file that is marked assume-unchanged or skip-worktree, nor at an ignored one.
-  const watched = new Set(tags.filter((line) => line.startsWith('H ')).map((line) => line.slice(2)));
   const suspects = changes.filter(({ path, seen }) => dirty.has(path) || (seen && !watched.has(path)));
   const [notOld, notNew] = await Promise.all([
     differingFrom(checkout, suspects, 'before'),

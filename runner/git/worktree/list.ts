@@ -3,7 +3,7 @@ import { readText } from '../../common/files.js';
 import { printable } from '../../common/text.js';
 import { shortName, symbolicTarget } from '../files/refs.js';
 import { HostRepository } from '../host/repository.js';
-import { uncommittedPaths } from './paths.js';
+import { uncommittedPaths } from './status.js';
 import { adviceFor, asidePath, conditionOf, namesIn, repositoryOf, worktreeNamed } from './worktrees.js';
 import type { Condition, Worktree } from './worktrees.js';
 

@@ -6,7 +6,8 @@ import { hasCode } from '../../common/errors.js';
 import { count } from '../../common/text.js';
 import { childPath, toRaw, toText, type RawPath } from '../../snapshot/names.js';
 import { HostRepository } from '../host/repository.js';
-import { below, rawFields, statBelow, uncommittedPaths } from './paths.js';
+import { below, statBelow } from './paths.js';
+import { uncommittedPaths, watchedPaths } from './status.js';
 import { populatedAt } from './populate.js';
 import { gitlinksOf } from './submodules.js';
 import type { Worktree } from './worktrees.js';
@@ -20,22 +21,23 @@ const MOST_NAMED = 10;
 export interface InGit {
   /** The files that git has as they are now, and the gitfiles that lead to it. */
   files: Set<RawPath>;
+  isDirty: boolean;
   /** Submodules with uncommitted changes. */
   dirtySubmodules: string[];
 }
 
-/** `tree` has the uncommitted files too. Without it, only what is committed counts. */
-export async function findInGit(repository: HostRepository, tree?: string): Promise<InGit> {
-  const listed = await rawFields(repository, ['ls-tree', '-r', '-z', '--name-only', tree ?? 'HEAD']);
-  const found: InGit = { files: new Set(listed), dirtySubmodules: [] };
+/** Counts only what is committed. */
+export async function findInGit(repository: HostRepository): Promise<InGit> {
+  const [files, dirty] = await Promise.all([watchedPaths(repository), uncommittedPaths(repository)]);
+  for (const file of dirty) files.delete(file);
+  const found: InGit = { files, isDirty: dirty.length > 0, dirtySubmodules: [] };
   if (statBelow(repository.tree!, '.git')?.isFile()) found.files.add('.git');
   for (const path of (await gitlinksOf(repository)).keys()) {
     const submodule = HostRepository.ofCheckout(join(repository.tree!, path));
     if (!submodule) continue;
-    const [inner, dirty] = await Promise.all([findInGit(submodule), uncommittedPaths(submodule)]);
-    for (const file of dirty) inner.files.delete(file);
+    const inner = await findInGit(submodule);
     for (const file of inner.files) found.files.add(childPath(toRaw(path), file));
-    if (dirty.length + inner.dirtySubmodules.length > 0) found.dirtySubmodules.push(path);
+    if (inner.isDirty || inner.dirtySubmodules.length > 0) found.dirtySubmodules.push(path);
   }
   return found;
 }

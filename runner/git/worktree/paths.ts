@@ -33,12 +33,6 @@ export function statBelow(root: string, path: RawPath): Stats | undefined {
   return unlessMissing(() => lstatSync(below(root, path), { throwIfNoEntry: false }));
 }
 
-/** Changed and untracked paths. Git is kept out of submodules' files: what may run there is decided for each by itself. */
-export async function uncommittedPaths(repository: HostRepository): Promise<RawPath[]> {
-  const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
-  return [...new Set((await rawFields(repository, args)).map((line) => line.slice(3)))];
-}
-
 /** Removes a directory of any depth, read-only parts included. */
 export async function removeTree(path: string): Promise<void> {
   if (!lstatSync(path, { throwIfNoEntry: false })) return;

@@ -12,7 +12,7 @@ import { filesWithNoCopy, findInGit } from './no-copy.js';
 import { removeTree } from './paths.js';
 import { checkoutOfBranch, keepRemoved, removedRef, saveRegisteredCommits, unregister } from './registration.js';
 import { saveSubmoduleCommits } from './submodules.js';
-import { mergeTrees, readWork, squashRef, withSquashed } from './work.js';
+import { mergeTrees, readWork, squashRef, withSquashed, withStaged } from './work.js';
 import { asidePath, conditionOf, headOf, repositoryOf, withWorktree, withWorktreeList } from './worktrees.js';
 import type { Worktree } from './worktrees.js';
 
@@ -63,7 +63,7 @@ async function isMerged(worktree: Worktree, commit: string): Promise<boolean> {
 async function readGitWork(worktree: Worktree): Promise<GitWork> {
   const [checkout, repository] = [repositoryOf(worktree.checkout), repositoryOf(worktree.path)];
   const work = await readWork(worktree);
-  const { files, dirtySubmodules } = await findInGit(repository, work.tree);
+  const { files, dirtySubmodules } = await findInGit(repository);
   const unmerged: string[] = [];
   if (!(await isMerged(worktree, work.head))) {
     const commits = await checkout.run(['rev-list', '--count', `HEAD..${work.head}`]);
@@ -71,10 +71,10 @@ async function readGitWork(worktree: Worktree): Promise<GitWork> {
   }
   const dirty = [...new Set([...work.uncommitted, ...work.leftOut, ...dirtySubmodules])];
   if (dirty.length > 0) unmerged.push(`uncommitted changes (${listSome(dirty)})`);
-  const commit = unmerged.length > 0 ? work.commit : undefined;
+  const commit = unmerged.length > 0 ? await withStaged(worktree, work) : undefined;
   const stash = (await repository.refs()).has(repository.stashRef) ? repository.stashRef : undefined;
   if (stash) unmerged.push('a stash');
-  for (const path of [...work.leftOut, ...work.secrets]) files.delete(toRaw(path));
+  for (const path of work.uncommitted) files.add(toRaw(path));
   const submodules = await saveSubmoduleCommits(worktree.name, repository.gitDirectory, checkout.gitDirectory);
   const stranded = submodules.map((path) => `unpushed commits in the submodule ${path}`);
   return { unmerged, stranded, commit, stash, files };
@@ -82,20 +82,21 @@ async function readGitWork(worktree: Worktree): Promise<GitWork> {
 
 function refusal({ name }: Worktree, unmerged: readonly string[], lost: readonly string[]): SandboxError {
   const sentences = [
-    unmerged.length > 0 && `${name} has ${unmerged.join(' and ')}. Keep the work with \`sandbox merge ${name}\`.`,
+    unmerged.length > 0 && `${name} has ${unmerged.join(' and ')}. \`sandbox merge ${name}\` brings its work in.`,
     lost.length > 0 && `${name} holds the only copy of: ${listSome(lost, MOST_LISTED)}. Move out what you need.`,
-    'Or remove it anyway with --force.',
+    'To remove it anyway, use --force.',
   ];
   return new SandboxError(sentences.filter(Boolean).join(' '));
 }
 
-/** Deletes the branch, unless it is in use or has work that nothing else keeps. Returns it if it stays. */
+/** Deletes the branch, unless it is in use or has work that nothing else keeps. Returns the ref that keeps such work. */
 async function removeBranch(worktree: Worktree): Promise<string[]> {
   const checkout = repositoryOf(worktree.checkout);
   const name = `refs/heads/${worktree.branch}`;
   const [tip, removed] = await Promise.all([checkout.resolve(name), checkout.resolve(removedRef(worktree))]);
   if (!tip) return [];
-  const isKept = (removed && (await checkout.isAncestor(tip, removed))) || (await isMerged(worktree, tip));
+  const merged = await isMerged(worktree, tip);
+  const isKept = merged || (removed && (await checkout.isAncestor(tip, removed)));
   if (!isKept || (await checkoutOfBranch(worktree))) return [name];
   const section = `branch.${worktree.branch}`;
   const settings = `^${section.replaceAll('.', '\\.')}\\.[^.]+$`;
@@ -104,7 +105,7 @@ async function removeBranch(worktree: Worktree): Promise<string[]> {
     await checkout.run(['config', '--local', '--remove-section', section], { locks });
   }
   await checkout.moveRefs([{ name, from: tip }], { reason: `sandbox rm ${worktree.name}` });
-  return [];
+  return merged ? [] : [removedRef(worktree)];
 }
 
 /** All that follows the decision. The files go last, as they mark the worktree as half removed. */
@@ -166,6 +167,6 @@ export function removeWorktree(worktree: Worktree, options: RemoveOptions): Prom
       closeJournal(journal);
       removeDirectories(journal);
     }
-    return { kept: [...kept, ...(await finishRemoval(worktree))], lost };
+    return { kept: [...new Set([...kept, ...(await finishRemoval(worktree))])], lost };
   });
 }

@@ -7,7 +7,8 @@ import { OUR_IDENTITY, type HostRepository } from '../host/repository.js';
 import { fieldsOf, gitFailure } from '../host/run.js';
 import { withDraftIndex } from './draft-index.js';
 import { needingWithheldFilter } from './filters.js';
-import { below, rawInput, statBelow, uncommittedPaths } from './paths.js';
+import { below, rawInput, statBelow } from './paths.js';
+import { uncommittedPaths } from './status.js';
 import { headOf, repositoryOf, type Worktree } from './worktrees.js';
 
 export interface Work {
@@ -59,7 +60,7 @@ export async function readWork({ path, name }: Worktree): Promise<Work> {
   const work = {
     head,
     uncommitted: files.map(toText),
-    unfiltered: await needingWithheldFilter(repository, present),
+    unfiltered: (await needingWithheldFilter(repository, present)).map(toText),
     leftOut: leftOut.map(toText),
     secrets: secrets.map(toText),
   };
@@ -75,6 +76,20 @@ export async function readWork({ path, name }: Worktree): Promise<Work> {
   if (tree === committed) return { ...work, tree, commit: head };
   const commit = await commitTree(repository, tree, [head], `Uncommitted work in ${name}`, OUR_IDENTITY);
   return { ...work, tree, commit };
+}
+
+/** The work's commit, with the index as one more parent when that has a version of its own. */
+export async function withStaged({ path, name }: Worktree, work: Work): Promise<string> {
+  const repository = repositoryOf(path);
+  // Git makes no tree of an index with conflicts, whose versions come from commits anyway.
+  if (work.uncommitted.length === 0 || (await repository.run(['ls-files', '--unmerged']))) return work.commit;
+  const tree = await withDraftIndex(repository, (index) => {
+    index.copyReal();
+    return index.run(['write-tree']);
+  });
+  if (tree === work.tree || tree === (await repository.resolve(`${work.head}^{tree}`))) return work.commit;
+  const staged = await commitTree(repository, tree, [work.head], `Staged work in ${name}`, OUR_IDENTITY);
+  return commitTree(repository, work.tree, [work.head, staged], `Uncommitted work in ${name}`, OUR_IDENTITY);
 }
 
 /**

@@ -1,0 +1,41 @@
+// Which files of a working tree differ from its HEAD.
+import { lstatSync } from 'node:fs';
+import type { RawPath } from '../../snapshot/names.js';
+import type { HostRepository } from '../host/repository.js';
+import { needingWithheldFilter } from './filters.js';
+import { below, rawFields } from './paths.js';
+
+const ENTRY_TIMES = /([^\0]+)\0 {2}ctime: (\d+):(\d+)\n {2}mtime: (\d+):(\d+)\n(?: {2}.*\n){2} {2}size.*\n/g;
+
+/**
+ * Git reads a file again if it was staged in the second that it was written, and without its filter finds it changed.
+ * Returns those of `modified` that need a withheld filter and have, to the nanosecond, the times that the index noted.
+ */
+async function onlySeemingModified(repository: HostRepository, modified: readonly RawPath[]): Promise<Set<RawPath>> {
+  const filtered = new Set(await needingWithheldFilter(repository, modified));
+  const untouched = new Set<RawPath>();
+  if (filtered.size === 0) return untouched;
+  const listing = (await repository.bytes(['ls-files', '-z', '--debug'])).toString('latin1');
+  const nanoseconds = (seconds = '', rest = ''): bigint => BigInt(seconds + rest.padStart(9, '0'));
+  for (const [, path = '', ctime, ctimeRest, mtime, mtimeRest] of listing.matchAll(ENTRY_TIMES)) {
+    if (!filtered.has(path)) continue;
+    const { ctimeNs, mtimeNs } = lstatSync(below(repository.tree!, path), { bigint: true });
+    if (ctimeNs === nanoseconds(ctime, ctimeRest) && mtimeNs === nanoseconds(mtime, mtimeRest)) untouched.add(path);
+  }
+  return untouched;
+}
+
+/** Changed and untracked paths. Git is kept out of submodules' files: what may run there is decided for each by itself. */
+export async function uncommittedPaths(repository: HostRepository): Promise<RawPath[]> {
+  const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
+  const lines = await rawFields(repository, args);
+  const modified = lines.filter((line) => line.startsWith(' M')).map((line) => line.slice(3));
+  const unchanged = await onlySeemingModified(repository, modified);
+  return [...new Set(lines.map((line) => line.slice(3)))].filter((path) => !unchanged.has(path));
+}
+
+/** The tracked files that `git status` looks at: not those marked assume-unchanged or skip-worktree. */
+export async function watchedPaths(repository: HostRepository): Promise<Set<RawPath>> {
+  const lines = await rawFields(repository, ['ls-files', '-z', '-v']);
+  return new Set(lines.filter((line) => line.startsWith('H ')).map((line) => line.slice(2)));
+}
