@@ -1,7 +1,7 @@
 // Well-formed work in amounts that no real program needs. The host must stay small, and the session usable.
 import { once } from 'node:events';
 import http from 'node:http';
-import { Duplex, PassThrough } from 'node:stream';
+import { Duplex, PassThrough, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { jsonFrame } from '../../runner/channel/frames.js';
@@ -20,8 +20,14 @@ const MOST_MB = 300;
 function channel() {
   const [up, down] = [new PassThrough(), new PassThrough()];
   const pair = (readable, writable) => Duplex.from({ readable, writable }).on('error', () => {});
-  const container = { stream: pair(up, down), ended: Promise.resolve(''), stop: async () => {} };
-  return { container, far: pair(down, up) };
+  let isReading = true;
+  const toFar = new Writable({
+    write(chunk, _, taken) {
+      if (isReading) down.write(chunk, taken);
+    },
+  });
+  const container = { stream: pair(up, toFar), ended: Promise.resolve(''), stop: async () => {} };
+  return { container, far: pair(down, up), stopReading: () => (isReading = false) };
 }
 
 test('a supervisor that asks without reading the answers is ended', async () => {
@@ -41,15 +47,14 @@ test('a supervisor that asks without reading the answers is ended', async () => 
 });
 
 test('a supervisor that announces connections and reads nothing is not heard either', async () => {
-  const { container, far } = channel();
+  const { container, far, stopReading } = channel();
   const inside = connectInside(container, {} as any, () => {});
   const events = await new Promise<any>(
     (resolve) => void serveLink(far, { events: resolve, listen: answering(() => {}) }),
   );
   let accepted = 0;
   await inside.listen(80, (socket) => (accepted++, socket.destroy()));
-  // From here on, nothing that the host writes is taken.
-  container.stream._write = container.stream._writev = () => {};
+  stopReading();
   for (let id = 0; id < 5000; id++) events.write(jsonFrame({ type: 'connection', id, port: 80 }));
   await sleep(1000);
   expect([accepted > 0, accepted < 2500]).toEqual([true, true]);

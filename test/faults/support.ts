@@ -54,13 +54,23 @@ export function supervisorOf(p) {
   return processesOf(p).find(({ pid }) => /^NSpid:.*\t\d+\t1$/m.test(proc(pid, 'status'))).pid;
 }
 
-/** In MB. Files that are mapped do not count. */
-export const memoryOf = (pid) => Number(/^RssAnon:\s*(\d+)/m.exec(proc(pid, 'status'))?.[1] ?? 0) / 1024;
+/** In MB; undefined for a process that has ended. Files that are mapped do not count. */
+function memoryIfAlive(pid) {
+  const kilobytes = /^RssAnon:\s*(\d+)/m.exec(proc(pid, 'status'))?.[1];
+  return kilobytes === undefined ? undefined : Number(kilobytes) / 1024;
+}
 
-/** The most memory that a process holds until `done`, in MB. */
+/** In MB. A process that cannot be read must not pass for a small one. */
+export function memoryOf(pid) {
+  const megabytes = memoryIfAlive(pid);
+  if (megabytes === undefined) throw new Error(`cannot read the memory of process ${pid}`);
+  return megabytes;
+}
+
+/** The most memory that a process holds from now until `done`, in MB. It may end just before that. */
 export async function peakMemory(pid, done) {
-  let peak = 0;
-  const timer = setInterval(() => (peak = Math.max(peak, memoryOf(pid))), 20);
+  let peak = memoryOf(pid);
+  const timer = setInterval(() => (peak = Math.max(peak, memoryIfAlive(pid) ?? peak)), 20);
   await done.finally(() => clearInterval(timer));
   return peak;
 }

@@ -2,12 +2,14 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { describeEachEngine } from '../support/engines.js';
+import { describeEachEngine, describeEngine } from '../support/engines.js';
 import { until } from '../support/terminal.js';
 import { expectNothingRuns, memoryOf, peakMemory, runArguments, supervisorOf, victim } from './support.js';
 
-const EXECS = Number(process.env.FAULT_EXECS ?? 10_000);
+const EXECS = Number(process.env.FAULT_EXECS ?? 1500);
 const STEPS = 10;
+/** Of each exec's own. Half of the execs lie between the samples that are compared, so keeping them would take 90 MB. */
+const PAD_BYTES = Math.min(120_000, Math.ceil(180e6 / EXECS));
 const GIGABYTE = 2 ** 30;
 
 describeEachEngine('memory stays flat', (engine) => {
@@ -29,15 +31,17 @@ describeEachEngine('memory stays flat', (engine) => {
     expect(Math.max(...peaks)).toBeLessThan(200);
     await expectNothingRuns(p);
   });
+});
 
+// Verdicts take the same way on every engine.
+describeEngine('bwrap', 'memory stays flat', (engine) => {
   test(
     `through ${EXECS} execs, of which every one is logged`,
     { timeout: 120_000 + 20 * EXECS },
     async ({ annotate }) => {
       const p = victim();
-      // Each has a kilobyte of its own, so that keeping them would show.
-      const script = `pad=$(printf %01000d 0); for step in $(seq ${STEPS}); do
-      seq -f "$step-%g-$pad" ${EXECS / STEPS} | xargs -n 1 -P 4 true; echo $step; read; done`;
+      const script = `pad=$(printf %0${PAD_BYTES}d 0); for step in $(seq ${STEPS}); do
+      for ((i = 0; i < ${EXECS / STEPS}; i++)); do /bin/true "$step-$i-$pad"; done; echo $step; read; done`;
       const { child, output, done } = p.start(runArguments(engine, script));
       const samples = [];
       for (let step = 1; step <= STEPS; step++) {
@@ -49,12 +53,12 @@ describeEachEngine('memory stays flat', (engine) => {
       for (const [at, name] of ['host', 'supervisor'].entries()) {
         const series = samples.map((sample) => Math.round(sample[at]));
         await annotate(`MB of the ${name}: ${series.join(' ')}`);
-        // The young generation of the heap alone may grow by 32 MB.
-        expect(Math.min(...series.slice(-3)) - Math.max(...series.slice(0, 3)), `${name}: ${series}`).toBeLessThan(40);
+        // The young generation of the heap, and garbage that is not yet collected, grow too.
+        expect(Math.min(...series.slice(-3)) - Math.max(...series.slice(0, 3)), `${name}: ${series}`).toBeLessThan(60);
       }
       // Old segments of the log are dropped, but entries are numbered.
       const numbers = p.sh(`tail -qn 1 ${p.state}/sessions/*/audit/*.jsonl`).split('\n').filter(Boolean);
-      expect(Math.max(...numbers.map((line) => JSON.parse(line).seq)) + 1).toBe(EXECS + 2 * STEPS + 2);
+      expect(Math.max(...numbers.map((line) => JSON.parse(line).seq)) + 1).toBe(EXECS + 2);
       await expectNothingRuns(p);
     },
   );

@@ -1,6 +1,5 @@
 // Real toolchains start programs in ways of their own. Each must work under the gate, and pass a refusal on.
 import { expect, test } from 'vitest';
-import { findProgram } from '../../runner/engine/programs.js';
 import { workspace } from '../support/cli.js';
 import { describeEngine } from '../support/engines.js';
 import { DROPDB, ran, WITH_BIN } from '../support/stand-ins.js';
@@ -59,10 +58,9 @@ const CALLERS = {
   },
 };
 
-// bwrap runs this machine's programs. Go and Rust are tried only where they are installed.
+// bwrap runs this machine's programs. `npm test` installs them, and one that is missing fails.
 describeEngine('bwrap', 'a toolchain', (engine) => {
   for (const [program, { script, ...files }] of Object.entries(CALLERS)) {
-    if (['cargo', 'go'].includes(program) && !findProgram(program)) continue;
     test(`${program} runs, and gets a refusal's text`, { timeout: 300_000 }, async () => {
       const { run, project } = workspace({ ...DROPDB, ...files });
       const { stdout, stderr } = await run(engine, WITH_BIN + script);
