@@ -1,5 +1,5 @@
 // What the CLI, the SDK and the dashboard do with a session's checkpoints, whether it is live or has ended.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
@@ -20,6 +20,7 @@ import { Rollback, type RollbackPlan, type RollbackResult } from '../snapshot/ro
 import { findCheckpoint, undoTarget } from '../snapshot/rollback/target.js';
 import { sessionChanges } from '../snapshot/session-changes.js';
 import { withReader, type ObjectReader } from '../snapshot/store/object-reader.js';
+import { hasLeft, recordPlace } from '../state/place.js';
 import { pathInProject } from '../state/project-path.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { callSession, withFrozenSession } from './control-client.js';
@@ -96,6 +97,7 @@ async function withRecorder<T>(
   reporter: Reporter | undefined,
   work: (recorder: Recorder, reader: ObjectReader) => Promise<T>,
 ): Promise<T> {
+  refuseStranger(record);
   await recoverImports(reporter ?? SILENT);
   const recorder = new Recorder(record, reporter);
   return recorder.store.locked(() =>
@@ -106,10 +108,18 @@ async function withRecorder<T>(
   );
 }
 
+/** Another directory at the project's path is none of the session's, unless it is an empty one to restore into. */
+function refuseStranger({ project }: SessionRecord): void {
+  if (!existsSync(project) || !hasLeft(project) || readdirSync(project).length === 0) return;
+  throw new SandboxError(
+    `${printable(project)} is no longer the directory that the session ran in. Run this where that directory is now.`,
+  );
+}
+
 function refuseMissing({ project }: SessionRecord): void {
   if (existsSync(project)) return;
   throw new SandboxError(
-    `${printable(project)} no longer exists. To get its files back, create it and run \`sandbox rollback --include-mine\` there.`,
+    `${printable(project)} no longer exists. If it has moved, run this in its new place. To get its files back, create it and run \`sandbox rollback --include-mine\` there.`,
   );
 }
 
@@ -215,6 +225,8 @@ export async function applyRollback(record: SessionRecord, request: RollbackRequ
       if (unseen.length > 0)
         throw new SandboxError(`${listSome(unseen)} changed after the preview. Nothing was done; run it again.`);
       if (!request.paths?.length) await parkLateImport(record.id);
+      // An empty directory that the project is restored into is the project from then on.
+      if (!record.worktree && rollback.plan.files.length > 0) recordPlace(record.project);
       return rollback.apply(request.reporter);
     });
   return live.reduce<typeof apply>(

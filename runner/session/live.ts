@@ -6,17 +6,21 @@ import { EXIT_FAILURE, messageOf, SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import type { Unfinished } from '../git/import/finish.js';
+import type { Anchor } from '../move/anchor.js';
 import type { Network } from '../network/network.js';
 import type { Changes } from '../snapshot/changes.js';
-import { saveSession, type SessionRecord } from '../state/sessions.js';
+import { checkoutOf, saveSession, type SessionRecord } from '../state/sessions.js';
 import { isApproval, type Approvals, type Question } from './approvals.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { OpenContainer } from './container.js';
 import { watchMasks } from './mask-watch.js';
+import { followMove } from './moved.js';
 import { Screen } from './screen.js';
 
 export interface Parts {
   record: SessionRecord;
+  /** Where the session's checkout is now. */
+  anchor: Anchor;
   /** Where commands start. */
   cwd: string;
   launch: Launch;
@@ -87,12 +91,19 @@ export class LiveSession {
   }
 
   private async finish(exitCode: number | undefined): Promise<Changes> {
-    const { record, approvals, network, checkpoints, container, reporter } = this.parts;
+    const { record, anchor, approvals, network, checkpoints, container, reporter } = this.parts;
     try {
       approvals.withdrawAll();
       network.close();
       await container.inside.stop();
       await this.frozen;
+      if (anchor.path !== checkoutOf(record)) {
+        await container.git.leave();
+        const changes = await checkpoints.finish(false);
+        this.importFailure = await followMove(record, anchor.path, reporter);
+        if (this.importFailure && exitCode === 0) exitCode = EXIT_FAILURE;
+        return changes;
+      }
       const unfinished = await container.git.finish().catch((error): Unfinished => {
         const message = `git's state is not imported yet, and the next sandbox command will try again: ${messageOf(error)}`;
         reporter.notice(message);
@@ -104,6 +115,7 @@ export class LiveSession {
       return await checkpoints.finish(!unfinished?.isPending);
     } finally {
       for (const release of this.releases) release();
+      anchor.release();
       saveSession(Object.assign(record, { endedAt: new Date().toISOString(), exitCode }));
     }
   }

@@ -13,6 +13,8 @@ import { loadSettings, type Settings } from '../config/settings.js';
 import { chooseEngine } from '../engine/choose.js';
 import { recoverImports } from '../git/import/recover.js';
 import { ensureWorktree } from '../git/worktree/ensure.js';
+import { Anchor } from '../move/anchor.js';
+import { settleProject } from '../move/settle.js';
 import { openNetwork } from '../network/network.js';
 import { findProject } from '../state/find-project.js';
 import { keepReserve, stateDirectory, stateHome } from '../state/home.js';
@@ -24,6 +26,7 @@ import { abandon, openContainer, type OpenContainer } from './container.js';
 import { serveControl } from './control-server.js';
 import { baseEnvironment, localeOf } from './environment.js';
 import { LiveSession } from './live.js';
+import { followingRecord } from './moved.js';
 import { checkName, registerSession } from './record.js';
 import { projectSecrets } from './secrets.js';
 import { handleVerdicts } from './verdicts.js';
@@ -62,6 +65,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
   checkProject(checkout, home, real(stateHome()));
   const state = real(stateDirectory());
   keepReserve();
+  await settleProject(checkout, { isStarting: true });
 
   const loaded = await loadSettings({ project: checkout, flags: options.flags, policyFiles });
   loaded.notices.forEach((notice) => reporter.notice(notice));
@@ -92,6 +96,8 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
   const record = await registerSession(draft, reporter);
   const undo: (() => unknown)[] = [() => rmSync(sessionDirectory(record.id), { recursive: true, force: true })];
   try {
+    const anchor = new Anchor(checkout);
+    undo.push(() => anchor.release());
     const approvals = new Approvals(checkout, settings.approvalSeconds);
     const reason = 'It is not an allowed host. An allowed host can receive project data.';
     const network = openNetwork({
@@ -105,7 +111,12 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
     undo.push(() => network.close());
 
     let container: OpenContainer | undefined;
-    const checkpoints = startCheckpoints({ record, settings, reporter, beforeEach: async () => container?.git.sync() });
+    const checkpoints = startCheckpoints({
+      record: followingRecord(record, anchor),
+      settings,
+      reporter,
+      beforeEach: async () => container?.git.sync(),
+    });
     undo.push(() => checkpoints.first.then(() => checkpoints.pause()));
     // `openContainer` reports its failure.
     checkpoints.first.catch(() => {});
@@ -139,7 +150,17 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
     if (settings.snapshot === 'stash') await git.sync();
     for (const problem of unwritten) reporter.notice(`left as it was: ${printable(problem)}`);
     if (masked.length > 0) reporter.notice(`masked ${listSome(masked)}; --show PATH reveals one`);
-    const session = new LiveSession({ record, cwd, launch, approvals, network, checkpoints, container, reporter });
+    const session = new LiveSession({
+      record,
+      anchor,
+      cwd,
+      launch,
+      approvals,
+      network,
+      checkpoints,
+      container,
+      reporter,
+    });
     session.begin(await serveControl(record.id, session));
     return session;
   } catch (error) {

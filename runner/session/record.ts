@@ -6,7 +6,7 @@ import { thisProcess } from '../common/owner.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import { projectDirectory } from '../state/projects.js';
-import { listLiveSessions, saveSession, type SessionRecord } from '../state/sessions.js';
+import { checkoutOf, listLiveSessions, saveSession, type SessionRecord } from '../state/sessions.js';
 
 type Draft = Pick<SessionRecord, 'project' | 'worktree' | 'engine' | 'command' | 'agent'> & { name?: string };
 
@@ -19,11 +19,10 @@ export function checkName(name: string): void {
 
 /** Stores a new session's record, unless a running one has its name. */
 export function registerSession(draft: Draft, reporter: Reporter): Promise<SessionRecord> {
-  const homeOf = ({ worktree, project }: Draft): string => worktree?.checkout ?? project;
-  return withLock(projectDirectory(homeOf(draft), 'starting'), () => {
+  return withLock(projectDirectory(checkoutOf(draft), 'starting'), () => {
     const id = randomBytes(4).toString('hex');
     const name = draft.name ?? `${basename(draft.command[0] ?? 'session').slice(0, 24)}-${id.slice(0, 4)}`;
-    const running = listLiveSessions().filter((other) => homeOf(other) === homeOf(draft));
+    const running = listLiveSessions().filter((other) => checkoutOf(other) === checkoutOf(draft));
     if (running.some((other) => other.name === name)) {
       const shown = printable(name);
       throw new SandboxError(`session ${shown} is already running. Join it with \`sandbox attach ${shown}\`.`);

@@ -1,13 +1,14 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
 import { writeAtomic } from '../common/files.js';
 import { isAlive, ownerSchema, type Owner } from '../common/owner.js';
 import { readOrReport } from '../common/stored.js';
-import { listSome, printable } from '../common/text.js';
+import { listSome, printable, shellQuote } from '../common/text.js';
 import { findProject } from './find-project.js';
 import { stateDirectory } from './home.js';
+import { directoryIdentity, hasLeft, recordedIdentity } from './place.js';
 
 /** Stored as `sessions/ID/session.json`. Each part of a session keeps its own files beside it. */
 export interface SessionRecord {
@@ -77,6 +78,11 @@ export function saveSession(record: SessionRecord): void {
   else rmSync(mark, { force: true });
 }
 
+/** The user's own directory that the session belongs to, also when it works in a worktree. */
+export function checkoutOf({ worktree, project }: Pick<SessionRecord, 'project' | 'worktree'>): string {
+  return worktree?.checkout ?? project;
+}
+
 export function isLive(record: SessionRecord): boolean {
   return record.endedAt === undefined && isAlive(record.owner);
 }
@@ -100,6 +106,14 @@ export function listSessions(): SessionRecord[] {
     .sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1));
 }
 
+/** A move to another file system cannot be told from a copy, so only the user can say that it was one. */
+function hintAtMove(project: string, sessions: SessionRecord[]): string {
+  const gone = sessions.map(checkoutOf).find((path) => basename(path) === basename(project) && !existsSync(path));
+  return gone
+    ? ` If this project came from ${printable(gone)}, run \`sandbox moved ${printable(shellQuote([gone]))}\`.`
+    : '';
+}
+
 function whyNone(reference: string | undefined, project: string, sessions: SessionRecord[]): string {
   if (reference !== undefined) {
     const hint = existsSync(reference) ? 'A path goes after --.' : '`sandbox ls --all` lists them.';
@@ -107,7 +121,7 @@ function whyNone(reference: string | undefined, project: string, sessions: Sessi
   }
   const names = new Set(sessions.filter(({ worktree }) => worktree?.checkout === project).map(({ name }) => name));
   if (names.size > 0) return `this project's sessions are all in worktrees. Name one: ${listSome([...names])}.`;
-  return `no session has run in ${printable(project)}. Start one with \`sandbox run -- COMMAND\`, or name one from \`sandbox ls --all\`.`;
+  return `no session has run in ${printable(project)}. Start one with \`sandbox run -- COMMAND\`, or name one from \`sandbox ls --all\`.${hintAtMove(project, sessions)}`;
 }
 
 /**
@@ -121,9 +135,15 @@ export function findSession(
   const project = findProject(process.cwd());
   const sessions = listSessions();
   const named = sessions.filter(({ id, name }) => reference === id || reference === name);
-  const local = named.filter((session) => (session.worktree?.checkout ?? session.project) === project);
-  const matching =
-    reference === undefined ? sessions.filter((session) => session.project === project) : local[0] ? local : named;
+  // A session that runs while its project is renamed keeps the old path until it ends.
+  const isHere = (session: SessionRecord): boolean =>
+    isLive(session) && hasLeft(checkoutOf(session))
+      ? recordedIdentity(checkoutOf(session)) === directoryIdentity(project)
+      : checkoutOf(session) === project;
+  const local = named.filter(isHere);
+  const inPlace = sessions.filter((session) => (session.worktree ? session.project === project : isHere(session)));
+  const byName = local.length > 0 ? local : named;
+  const matching = reference === undefined ? inPlace : byName;
   const candidates = preferLive && matching.some(isLive) ? matching.filter(isLive) : matching;
   const [latest] = candidates;
   if (latest === undefined) throw new SandboxError(whyNone(reference, project, sessions));

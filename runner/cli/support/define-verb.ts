@@ -17,6 +17,8 @@ interface Verb<Options> {
   run(options: ArgumentsCamelCase<Options>, rest: string[]): Promise<number | void> | number | void;
 }
 
+/** These use no project's state, and must be quick. */
+const STATELESS_VERBS = ['check', 'completion', 'doctor', 'hooks'];
 const FREEING_VERBS = ['prune', 'rm', 'rollback'];
 
 export const jsonOption = { type: 'boolean', describe: 'Print JSON' } as const;
@@ -65,6 +67,7 @@ export function defineVerb<Options>(verb: Verb<Options>): Main {
       .fail((message, error) => fail((message ?? error.message) + hintFor(message)))
       .parseSync();
     if (FREEING_VERBS.includes(name) && onFullDisk([stateHome()]).length > 0) spendReserve();
+    if (!STATELESS_VERBS.includes(name)) await (await import('../../move/settle.js')).settleForVerb(options.session);
     return (await verb.run(options as unknown as ArgumentsCamelCase<Options>, rest)) ?? 0;
   };
 }

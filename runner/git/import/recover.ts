@@ -1,14 +1,18 @@
+import { existsSync } from 'node:fs';
 import { messageOf } from '../../common/errors.js';
 import { withLock } from '../../common/lock.js';
 import { isAlive } from '../../common/owner.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
+import { hasLeft } from '../../state/place.js';
 import { isThere } from '../mirror/mirror.js';
 import { GIVEN_UP, listJournals, readJournal, saveJournal, type Journal } from './journal.js';
 
 /** The project has been moved or removed, and the user has been told that its import waits. */
 function waitsForProject({ owner, mirrors, project }: Journal): boolean {
+  // Another directory has taken its path, and must not be touched.
+  if (existsSync(project) && hasLeft(project)) return true;
   return owner.started === GIVEN_UP && mirrors.some((mirror) => mirror.tree === project && !isThere(mirror));
 }
 

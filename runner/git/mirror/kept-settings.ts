@@ -5,6 +5,7 @@ import { writeAtomic } from '../../common/files.js';
 import { readOrReport } from '../../common/stored.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome } from '../../common/text.js';
+import { firstPath } from '../../state/place.js';
 import { projectDirectory, projectKey } from '../../state/projects.js';
 import { settingsForInside, valueOf, type Setting } from '../files/config.js';
 import { isLinked } from '../host/locate.js';
@@ -26,7 +27,7 @@ const KEEPABLE =
   /^(remote|branch|user|pull|push|fetch|rebase|rerere)\.|^submodule\..+\.(url|active|branch)$|^core\.(hookspath|autocrlf|eol|sparsecheckout(cone)?)$/;
 
 function keptFile(mirror: Mirror, { project }: MirrorContext): string {
-  return join(projectDirectory(project, 'git'), `${projectKey(mirror.gitDirectory)}.json`);
+  return join(projectDirectory(project, 'git'), `${projectKey(firstPath(project, mirror.gitDirectory))}.json`);
 }
 
 const valuesOf = (settings: readonly Setting[], key: string): string[] =>

@@ -14,7 +14,14 @@ import { disarmCheckout, reportDisarmed } from '../planted/disarm.js';
 import { fillPrivateDirectory, newMirror, type Placement } from './fill.js';
 import { finishImport, type Unfinished } from '../import/finish.js';
 import { GitFiles, type Owner } from '../files/git-files.js';
-import { closeJournal, listJournals, removeDirectories, saveJournal, type Journal } from '../import/journal.js';
+import {
+  closeJournal,
+  GIVEN_UP,
+  listJournals,
+  removeDirectories,
+  saveJournal,
+  type Journal,
+} from '../import/journal.js';
 import { isLinked, listModules, locateRepository, worktreeOf, type Located, type Repository } from '../host/locate.js';
 import { foreignOwner } from './mirror.js';
 import { bind, BORROWED, borrowedMounts, guardMounts, inMountOrder } from './mounts.js';
@@ -49,6 +56,8 @@ export interface PrivateGit {
   watch(): void;
   /** Imports all that is left; says what did not arrive. No process of the container may still run. */
   finish(): Promise<Unfinished | undefined>;
+  /** In place of `finish`: leaves the import to `recoverImports`, as if the session had been killed. */
+  leave(): Promise<void>;
   /** For a container that never ran a command. */
   discard(): Promise<unknown>;
 }
@@ -182,6 +191,8 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
       sync: () => watcher.sync('checkpoint'),
       watch: () => watcher.start(),
       finish: () => (ending ??= watcher.stop().then(() => finishImport(journal, reporter))),
+      leave: () =>
+        watcher.stop().then(() => saveJournal({ ...journal, owner: { ...journal.owner, started: GIVEN_UP } })),
       discard: () => (ending ??= watcher.stop().then(remove)),
     };
   } catch (error) {

@@ -1,0 +1,54 @@
+// A move is planned whole and stored before its first step. Each step can be repeated, so the next command finishes it.
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as v from 'valibot';
+import { flushToDisk, writeAtomic } from '../common/files.js';
+import { readOrRefuse } from '../common/stored.js';
+import { stateHome } from '../state/home.js';
+import { renamesSchema } from '../state/place.js';
+import { planMove } from './plan.js';
+import { relinkWorktree } from './relink.js';
+
+const moveSchema = v.object({
+  version: v.literal(1),
+  /** Within our state, in this order. */
+  renames: renamesSchema,
+  /** Each file's path after the renames, and its new text. */
+  writes: v.array(v.tuple([v.string(), v.string()])),
+  worktrees: v.array(v.string()),
+  /** Where the project is now, or a path where nothing is. */
+  project: v.string(),
+});
+export type Move = v.InferOutput<typeof moveSchema>;
+
+const moveFile = (): string => join(stateHome(), 'move.json');
+
+export function isMovePending(): boolean {
+  return existsSync(moveFile());
+}
+
+/** Only under the lock for moves. */
+export function finishMove(): void {
+  const advice =
+    "A moved project's state may be half under its old path. Delete the file, then run `sandbox moved OLD-PATH` in the project.";
+  const move = readOrRefuse(moveFile(), moveSchema, advice);
+  if (!move) return;
+  for (const [from, to] of move.renames) {
+    if (!existsSync(from) || existsSync(to)) continue;
+    mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
+    renameSync(from, to);
+    flushToDisk(dirname(to));
+  }
+  for (const [path, text] of move.writes) if (existsSync(dirname(path))) writeAtomic(path, text);
+  for (const worktree of move.worktrees) relinkWorktree(worktree, move.project);
+  rmSync(moveFile());
+  // Were the plan to come back after a power cut, it would write old records over new ones.
+  flushToDisk(stateHome());
+}
+
+/** Only under the lock for moves, with no live session at either path. `isFound` says that the project is at `to`. */
+export function moveState(from: string, to: string, { isFound }: { isFound: boolean }): void {
+  finishMove();
+  writeAtomic(moveFile(), JSON.stringify(planMove(from, to, isFound)));
+  finishMove();
+}
