@@ -76,6 +76,8 @@ static const struct call {
 #endif
 };
 
+enum { CALL_COUNT = sizeof CALLS / sizeof *CALLS, WRITING_FLAGS = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC };
+
 struct change {
   const char *name;
   char path[2 * PATH_MAX];
@@ -123,13 +125,13 @@ static bool resolve(pid_t pid, int descriptor, const char *name, char *path) {
 
 /** False for a call that can change nothing, such as a read, or the making of a directory that is there. */
 static bool read_change(pid_t pid, long number, const uint64_t *arguments, struct change *change) {
-  const struct call *call = CALLS, *end = CALLS + sizeof CALLS / sizeof *CALLS;
+  const struct call *call = CALLS, *end = CALLS + CALL_COUNT;
   while (call < end && call->number != number) call++;
   if (call == end || (number == SYS_ioctl && (uint32_t)arguments[1] != FICLONE_REQUEST)) return false;
 
   uint64_t flags = call->effect == OPENS ? arguments[call->path + 1] : 0;
   if (number == SYS_openat2) read_memory(pid, arguments[2], &flags, sizeof flags);
-  if (call->effect == OPENS && !(flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC))) return false;
+  if (call->effect == OPENS && !(flags & WRITING_FLAGS)) return false;
 
   char name[PATH_MAX + 1] = "";
   if (number == SYS_bind) {

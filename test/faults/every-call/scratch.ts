@@ -55,8 +55,10 @@ export function scratchUser(root, injector) {
     sandbox: (args) => succeed(bounded(args)),
     attempt: (args) => execute(bounded(args)),
     /** Runs it with a fault at one call; see inject.c. */
-    inject: (args, { mode, call, gate }) =>
-      execute([injector, mode, String(call), root, gate ? join(project, gate) : '', ...COMMAND, ...args]),
+    inject(args, { mode, call, gate }) {
+      const stops = args[0] === 'run' ? 'all' : 'filtered';
+      return execute([injector, mode, String(call), root, gate ? join(project, gate) : '', stops, ...COMMAND, ...args]);
+    },
 
     /** Starts afresh, with one commit of these files. */
     async create(files) {

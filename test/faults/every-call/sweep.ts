@@ -29,7 +29,8 @@ export interface Scenario {
 }
 
 const MODES = (process.env.MODES ?? 'kill,full').split(',');
-const WORKERS = Number(process.env.WORKERS ?? availableParallelism() + 1);
+// Recovery often waits a second, to see whether a lock is stale.
+const WORKERS = Number(process.env.WORKERS ?? 2 * availableParallelism());
 const NO_FAULT = { mode: 'once', call: 0 };
 
 /** Gives a function that brings the user to the scenario's start. */

@@ -4,7 +4,7 @@ import { namesIn } from '../scratch.js';
 import type { Scenario } from '../sweep.js';
 
 const FILES = { '.gitignore': 'gate\n', 'a.txt': 'a\n', 'b.txt': 'b\n' };
-const COMMITTED = { ...FILES, 'a.txt': 'one\n', 'src/new.txt': 'two\n' };
+const COMMITTED = { ...FILES, 'a.txt': 'one\n' };
 
 // The host stands still while the gate is empty, so what waits for a checkpoint comes before it.
 const WORK = `set -e
@@ -12,7 +12,6 @@ const WORK = `set -e
   : >gate
   echo one >a.txt; git commit -qam one; git tag -a -m release v1
   git branch feature $(git commit-tree -p HEAD -m aside HEAD^{tree})
-  mkdir src; echo two >src/new.txt; git add src; git commit -qm two
   echo stashed >b.txt; git stash store -m draft $(git stash create)
   echo staged >b.txt; git add b.txt; echo unstaged >b.txt
   git rev-parse main feature v1 stash >/tmp/ids; echo "$(</tmp/ids)" >gate`;
