@@ -71,11 +71,11 @@ export function scratchUser(root, injector) {
 
     save: () => succeed(['cp', '-a', root, saved], '/'),
 
-    /** The directories that stood throughout keep their inodes, by which a project and its `.git` are known. */
+    /** The project and its `.git` keep their inodes, by which they are known. */
     async restore() {
       removeGroupsOf({ state });
-      for (const directory of [root, home, project, join(project, '.git')]) {
-        const kept = [home, project, join(project, '.git')];
+      const kept = [root, home, project, join(project, '.git')];
+      for (const directory of kept) {
         const paths = namesIn(directory).map((name) => join(directory, name));
         for (const path of paths.filter((one) => !kept.includes(one))) rmSync(path, { recursive: true });
       }

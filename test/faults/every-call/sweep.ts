@@ -11,8 +11,6 @@ export interface Scenario {
   files: Record<string, string>;
   /** What it returns is handed to the checks as `known`. */
   setUp(p): Promise<any>;
-  /** Set when the state depends on inodes or change times, so that a copy of it will not do. */
-  setUpEachTime?: boolean;
   command: string[];
   /** See inject.c. */
   gate?: string;
@@ -40,7 +38,6 @@ function preparer(scenario: Scenario, p) {
     if (!saved) {
       await p.create(scenario.files);
       const known = await scenario.setUp(p);
-      if (scenario.setUpEachTime) return known;
       await p.save();
       saved = { known };
     }

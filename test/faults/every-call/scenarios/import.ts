@@ -46,7 +46,6 @@ export const imports: Scenario[] = [
   {
     ...shared,
     name: 'import-after-kill',
-    setUpEachTime: true,
     async setUp(p) {
       const old = await setUp(p);
       const { status } = await p.inject(session, { mode: 'kill', call: 1, gate: 'gate' });
