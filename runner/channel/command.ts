@@ -5,7 +5,7 @@ import { finished } from 'node:stream/promises';
 import * as v from 'valibot';
 import { messageOf, SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
-import { frame, jsonFrame, jsonOf, malformed, readFrames } from './frames.js';
+import { frame, jsonFrame, jsonOf, malformed, MAX_FRAME_BYTES, readFrames } from './frames.js';
 import { answering, nextMessage, type Link, type StreamHandler } from './link.js';
 
 export interface Size {
@@ -46,6 +46,10 @@ interface Steer {
   close?: 'stdout' | 'stderr';
 }
 
+export const TOO_LONG =
+  'the arguments and variables of this command are more than Linux takes. Pass large data on stdin or in a file.';
+
+const PIECE_BYTES = 256 << 10;
 const OUTPUTS = ['stdout', 'stderr'] as const;
 const Report = v.union([
   v.object({ status: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(255)) }),
@@ -65,6 +69,12 @@ async function deliver(stream: Writable, bytes: Buffer): Promise<void> {
   if (!stream.destroyed && !stream.writableEnded && !stream.write(bytes)) await drained(stream);
 }
 
+/** A write of any size, in frames that the reader takes. An empty write sends none: that would end the input. */
+async function deliverData(stream: Writable, kind: 'stdin' | 'stdout' | 'stderr', bytes: Buffer): Promise<void> {
+  for (let at = 0; at < bytes.length && !stream.destroyed; at += PIECE_BYTES)
+    await deliver(stream, frame(kind, bytes.subarray(at, at + PIECE_BYTES)));
+}
+
 /** The command's stream ended with no status. */
 export class BrokenCommand extends SandboxError {
   constructor(cause?: unknown) {
@@ -76,6 +86,8 @@ let commands = 0;
 
 /** Starts a command at the other end of the link. `handler` names what serves it there. */
 export function remoteCommand(link: Link, handler: string, request: unknown): RunningCommand {
+  const opening = jsonFrame(request);
+  if (opening.length > MAX_FRAME_BYTES) throw new SandboxError(TOO_LONG);
   const id = String(commands++);
   const stream = link.open(`${handler}/${id}`);
   const outputs = { stdout: new PassThrough(), stderr: new PassThrough() };
@@ -107,12 +119,12 @@ export function remoteCommand(link: Link, handler: string, request: unknown): Ru
     throw new BrokenCommand();
   }
 
-  stream.write(jsonFrame(request));
+  stream.write(opening);
   for (const name of OUTPUTS) outputs[name].on('close', () => over || steer({ close: name }));
   const command: RunningCommand = {
     ...outputs,
     stdin: new Writable({
-      write: (bytes: Buffer, _, done) => void deliver(stream, frame('stdin', bytes)).then(() => done()),
+      write: (bytes: Buffer, _, done) => void deliverData(stream, 'stdin', bytes).then(() => done()),
       // An empty frame is the end of input. The stream stays open, as its end means that we have gone.
       final: (done) => void deliver(stream, frame('stdin', Buffer.alloc(0))).then(() => done()),
     }),
@@ -126,7 +138,7 @@ export function remoteCommand(link: Link, handler: string, request: unknown): Ru
 async function carry(stream: Duplex, command: RunningCommand): Promise<void> {
   command.onSuspend = () => void deliver(stream, jsonFrame({ suspended: true }));
   const copies = OUTPUTS.map(async (name) => {
-    for await (const bytes of command[name]) await deliver(stream, frame(name, bytes));
+    for await (const bytes of command[name]) await deliverData(stream, name, bytes);
   });
   const [status] = await Promise.all([command.exited, Promise.allSettled(copies)]);
   stream.end(jsonFrame({ status }));

@@ -12,7 +12,7 @@ export interface Frame {
 
 const HEADER_BYTES = 5;
 /** Above the largest argument list that Linux takes, even when escaped as JSON. */
-const MAX_FRAME_BYTES = 48 << 20;
+export const MAX_FRAME_BYTES = 48 << 20;
 
 export function frame(kind: Kind, ...parts: Buffer[]): Buffer {
   const whole = Buffer.concat([Buffer.allocUnsafe(HEADER_BYTES), ...parts]);

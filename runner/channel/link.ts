@@ -1,7 +1,7 @@
 // Named streams and calls, over a multiplexed transport.
 import type { Duplex } from 'node:stream';
 import { messageOf, SandboxError } from '../common/errors.js';
-import { jsonFrame, jsonOf, readFrames, type Frame } from './frames.js';
+import { jsonFrame, jsonOf, MAX_FRAME_BYTES, readFrames, type Frame } from './frames.js';
 import { Mux } from './mux.js';
 
 export type Frames = AsyncGenerator<Frame, void>;
@@ -28,7 +28,9 @@ export async function nextMessage(frames: Frames): Promise<unknown> {
 export function connectLink(transport: Duplex): Link {
   const mux = new Mux(transport);
   async function call(name: string, params?: unknown): Promise<unknown> {
-    const stream = mux.open(name).end(jsonFrame(params));
+    const request = jsonFrame(params);
+    if (request.length > MAX_FRAME_BYTES) throw new SandboxError('the request is too large to send to the session.');
+    const stream = mux.open(name).end(request);
     const reply = (await nextMessage(readFrames(stream))) as { result?: unknown; error?: unknown } | null;
     stream.destroy();
     if (reply?.error !== undefined) throw new SandboxError(String(reply.error));

@@ -35,7 +35,7 @@ class Stream extends Duplex {
   receive(kind: Kind, body: Buffer): void {
     if (kind === 'data' && !this.peerEnded && (this.owed += body.length) <= WINDOW) this.push(body);
     else if (kind === 'credit' && body.length === 4 && (this.credit += body.readUInt32BE()) <= WINDOW) this.unblock();
-    else if (kind === 'end') this.peerEnded = this.push(null) || true;
+    else if (kind === 'end') this.endInput();
     else if (kind === 'reset') this.lose();
     else throw malformed('a frame that its stream does not allow');
   }
@@ -73,6 +73,11 @@ class Stream extends Duplex {
     this.forget();
     if (!this.peerGone && !(this.peerEnded && this.writableFinished)) this.send('reset');
     done(error);
+  }
+
+  private endInput(): void {
+    this.push(null);
+    this.peerEnded = true;
   }
 
   private unblock(): void {

@@ -1,7 +1,7 @@
 import { printable } from '../common/text.js';
 import { callSession, findLiveSession } from '../session/control-client.js';
 import { defineVerb } from './support/define-verb.js';
-import { say } from './support/output.js';
+import { say, stderrReporter } from './support/output.js';
 
 export const main = defineVerb({
   command: 'allow <session> <host>',
@@ -11,7 +11,7 @@ export const main = defineVerb({
       .positional('host', { type: 'string', demandOption: true, describe: 'HOST, *.HOST or HOST:PORT' }),
   async run({ session, host }) {
     const { id, name } = findLiveSession(session);
-    await callSession(id, 'allow', host);
+    await callSession(id, 'allow', host, stderrReporter());
     say(`${printable(name)} may now reach ${printable(host)}`);
   },
 });

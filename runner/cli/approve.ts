@@ -13,9 +13,10 @@ export const main = defineVerb({
       json: { ...jsonOption, implies: 'list' },
     }),
   async run({ id, session, always, list, json }) {
-    const waiting = await listWaiting();
+    const lasting = session ? 'session' : 'once';
+    if (!list) return answer(id, always ? 'always' : lasting);
+    const waiting = await listWaiting(({ message }) => say(message));
     if (json) printJson(waiting);
-    else if (!list) await answer(waiting, id, always ? 'always' : session ? 'session' : 'once');
     else if (waiting.length === 0) say('nothing waits for approval');
     else process.stdout.write(describeWaiting(waiting));
   },

@@ -1,4 +1,3 @@
-import { listWaiting } from '../session/waiting.js';
 import { answer } from './support/answer.js';
 import { defineVerb } from './support/define-verb.js';
 
@@ -6,5 +5,5 @@ export const main = defineVerb({
   command: 'deny [id]',
   options: (parser) =>
     parser.positional('id', { type: 'string', describe: 'From the prompt or `ls` (default: the only one)' }),
-  run: async ({ id }) => answer(await listWaiting(), id, 'deny'),
+  run: ({ id }) => answer(id, 'deny'),
 });

@@ -11,7 +11,7 @@ import { findProgram } from '../engine/programs.js';
 import { findProject } from '../state/find-project.js';
 import { stateDirectory } from '../state/home.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
-import { paint, printJson } from './support/output.js';
+import { paint, printJson, stderrReporter } from './support/output.js';
 
 const PARTS = ['docker', 'bwrap', 'kernel', 'git', 'state', 'settings', 'agents'] as const;
 const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
@@ -56,7 +56,7 @@ async function checkSettings(project: string): Promise<Finding> {
 
 async function examine(project: string): Promise<Record<(typeof PARTS)[number], Finding[]>> {
   const isKeeper = inTeamImage();
-  const docker = isKeeper ? COMPOSE : await checkDocker();
+  const docker = isKeeper ? COMPOSE : await checkDocker(stderrReporter());
   const hasDocker = !isKeeper && docker.status !== 'fail';
   return {
     docker: [docker],

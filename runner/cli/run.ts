@@ -36,7 +36,6 @@ export const main = defineVerb({
     const { engine, image, snapshot, publish, reach, name, worktree } = given;
     const cpus = given.cpus === undefined ? undefined : Number(given.cpus);
     if (command.length === 0) throw new SandboxError('nothing to run. Put the command after --: sandbox run -- claude');
-    if (cpus !== undefined && !(cpus > 0)) throw new SandboxError('--cpus takes a number above 0.');
     const absent = worktree ? undefined : given.show?.find((path) => !existsSync(path));
     if (absent !== undefined) say(`there is no ${printable(absent)} to show`);
     const paths = (values?: string[]): string[] | undefined => values?.map((path) => resolve(path));

@@ -139,10 +139,13 @@ async function addTeam(stack: Stack, project: string): Promise<string[]> {
 
 /** Layers the built-in settings, the user's file, the project's file and the flags. */
 export async function loadSettings({ project, flags = {}, policyFiles = [] }: LoadOptions): Promise<Loaded> {
+  // Most commands give none, and need not build the schema.
+  const hasFlags = Object.values(flags).some((value) => value !== undefined);
+  const checked = hasFlags ? (await import('./options.js')).checkSettingOptions(flags) : {};
   const stack = await userStack();
   const notices = await (inTeamImage() ? addTeam : addProject)(stack, project);
   for (const path of policyFiles.map((file) => resolve(file))) {
     addPolicy(stack, path, await parsePolicy(path, requireText(path)), false);
   }
-  return { settings: overlay(stack.settings, flags), policy: stack.policy, notices };
+  return { settings: overlay(stack.settings, checked), policy: stack.policy, notices };
 }

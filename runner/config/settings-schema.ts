@@ -11,7 +11,7 @@ const shaped = (shape: RegExp, example: string): v.GenericSchema<string> =>
   v.pipe(v.string(), v.trim(), v.regex(shape, `must look like ${example}`));
 const list = (item: v.GenericSchema<string>): v.GenericSchema<string[]> =>
   v.pipe(v.array(item), v.maxLength(MAX_ITEMS, `has more than ${MAX_ITEMS} items`));
-const between = (least: number, most: number): v.GenericSchema<number> =>
+export const between = (least: number, most: number): v.GenericSchema<number> =>
   v.pipe(v.number(), v.minValue(least, `must be at least ${least}`), v.maxValue(most, `must be at most ${most}`));
 
 const size = v.pipe(

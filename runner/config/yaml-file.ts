@@ -1,42 +1,19 @@
-import { closest } from 'fastest-levenshtein';
 import * as v from 'valibot';
 import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, type Document } from 'yaml';
 import { messageOf, SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
-
-type Issue = v.BaseIssue<unknown>;
-
-/** What we read of a schema's structure. */
-interface Part {
-  type: string;
-  wrapped?: Part;
-  getter?(input: unknown): Part;
-  item?: Part;
-  value?: Part;
-  entries?: Record<string, Part>;
-}
+import { describeIssue, EXPECTED, keysOf, misplacedList, type Issue } from './schema-errors.js';
 
 const MAX_SHOWN = 5;
 /** One round may turn `publish: 3000` into a list, and the next its item into text. */
 const REPAIR_ROUNDS = 4;
 const BOOLEANS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
-const EXPECTED: Record<string, string> = {
-  Array: 'a list',
-  Object: 'a mapping of keys to values',
-  string: 'text',
-  number: 'a number',
-  boolean: 'true or false',
-};
-
 /** In place of the parser's messages that speak to programmers. */
 const SYNTAX: Record<string, string> = {
   MULTIPLE_DOCS: 'a second document starts here.',
   MULTILINE_IMPLICIT_KEY: 'expected `key: value`, with a plain space after the colon.',
   BLOCK_AS_IMPLICIT_KEY: 'the next line is indented too far, or this value holds `: ` and needs quotes.',
 };
-
-const keysOf = (issue: Issue): unknown[] => issue.path?.map(({ key }) => key) ?? [];
-const isUnknownKey = (issue: Issue): boolean => issue.type === 'strict_object' && issue.expected === 'never';
 
 /** Reads a scalar as the type that its place calls for: `1.10` stays that text, `no` is false, `x` is a list of one. */
 function repair(document: Document, issue: Issue): boolean {
@@ -64,56 +41,6 @@ function offsetOf(document: Document, keys: unknown[]): number {
     ? parent.items.find(({ key }) => String(key) === String(keys.at(-1)))?.key
     : isCollection(parent) && parent.get(keys.at(-1), true);
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, keys.slice(0, -1));
-}
-
-/** A schema with its optional and lazy wrappers taken off. */
-function bare(schema: Part | undefined, input: unknown): Part | undefined {
-  const inner = schema?.wrapped ?? schema?.getter?.(input);
-  return inner ? bare(inner, input) : schema;
-}
-
-const partFor = (schema: Part | undefined, key: unknown): Part | undefined =>
-  schema?.item ?? schema?.value ?? schema?.entries?.[String(key)];
-
-/** The keys that are right in the mapping where the issue is. */
-function rightKeys(root: Part, issue: Issue): string[] {
-  let part: Part | undefined = root;
-  let keys: string[] = [];
-  for (const { key, input } of issue.path ?? []) {
-    keys = Object.keys(bare(part, input)?.entries ?? {});
-    part = partFor(bare(part, input), key);
-  }
-  return keys;
-}
-
-/** Where a list stands in place of a mapping: valibot would take it for one with the keys 0, 1 and so on. */
-function misplacedList(given: Part | undefined, input: unknown): string[] | undefined {
-  const schema = bare(given, input);
-  if (schema === undefined || typeof input !== 'object' || input === null) return undefined;
-  if (Array.isArray(input) && (schema.entries ?? schema.value)) return [];
-  for (const [key, item] of Object.entries(input)) {
-    const keys = misplacedList(partFor(schema, key), item);
-    if (keys) return [key, ...keys];
-  }
-  return undefined;
-}
-
-function describe(schema: v.GenericSchema, issue: Issue): string {
-  const keys = keysOf(issue);
-  if (isUnknownKey(issue)) {
-    const key = String(keys.at(-1)).slice(0, 80);
-    const fold = (name: string): string => name.toLowerCase().replace(/[-_ ]/g, '');
-    const right = rightKeys(schema, issue);
-    const nearest = closest(fold(key), right.map(fold));
-    const within = keys.length > 1 ? ` in ${keys.slice(0, -1).join('.')}` : '';
-    return `unknown key "${key}"${within}. Did you mean "${right.find((name) => fold(name) === nearest)}"?`;
-  }
-  const subject = keys.join('.') || 'the file';
-  if (issue.input === undefined) return `${subject} is missing.`;
-  if (!issue.message.startsWith('Invalid type')) return `${subject} ${issue.message}.`;
-  const expected =
-    EXPECTED[issue.expected ?? ''] ?? `one of ${issue.expected?.replace(/[()"]/g, '').replaceAll(' |', ',')}`;
-  return `${subject} must be ${expected}, not ${EXPECTED[issue.received] ?? issue.received.slice(0, 80)}.`;
 }
 
 /** A YAML file's content, checked against a schema. Each error names its line. */
@@ -154,6 +81,6 @@ export function parseYaml<Schema extends v.GenericSchema>(
     if (success) return output;
     // From the end, so that dropping a list's item leaves the places of those before it.
     if (round < REPAIR_ROUNDS && issues.toReversed().filter((issue) => repair(document, issue)).length > 0) continue;
-    fail(issues.map((issue) => [offsetOf(document, keysOf(issue)), describe(schema, issue)]));
+    fail(issues.map((issue) => [offsetOf(document, keysOf(issue)), describeIssue(schema, issue, 'the file')]));
   }
 }

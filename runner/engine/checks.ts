@@ -3,7 +3,9 @@ import { messageOf } from '../common/errors.js';
 import { readText } from '../common/files.js';
 import { bwrapEngine } from './bwrap/engine.js';
 import { readSysctl } from './bwrap/diagnosis.js';
-import { askFacts, type DaemonFacts, daemonError, openApi } from './docker/daemon.js';
+import type { Reporter } from '../common/reporter.js';
+import { Connections } from './docker/connections.js';
+import { askFacts, type DaemonFacts, daemonError } from './docker/daemon.js';
 import { findEndpoint } from './docker/endpoint.js';
 import { orSkip } from './programs.js';
 
@@ -27,11 +29,11 @@ export function describeDaemon(facts: DaemonFacts): Finding {
   return { name: 'docker', status: unlimited.length > 0 ? 'warn' : 'ok', detail: notes.join('; ') };
 }
 
-export async function checkDocker(): Promise<Finding> {
+export async function checkDocker(reporter?: Reporter): Promise<Finding> {
   const endpoint = await findEndpoint();
   if ('problem' in endpoint) return { name: 'docker', status: 'fail', detail: endpoint.problem };
   try {
-    return describeDaemon(await askFacts(await openApi(endpoint.socket)));
+    return describeDaemon(await askFacts(new Connections(endpoint.socket, reporter)));
   } catch (error) {
     return { name: 'docker', status: 'fail', detail: messageOf(daemonError(error, endpoint.socket)) };
   }

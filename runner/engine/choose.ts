@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import { readText, writeAtomic } from '../common/files.js';
 import type { Reporter } from '../common/reporter.js';
@@ -10,13 +11,18 @@ import { findEndpoint } from './docker/endpoint.js';
 import type { Engine } from './engine.js';
 
 /** The engine, or why it cannot be had. */
-async function find(name: 'docker' | 'bwrap', project: string): Promise<Engine | string> {
+async function find(name: 'docker' | 'bwrap', project: string, reporter: Reporter): Promise<Engine | string> {
   if (name === 'bwrap') {
     const engine = bwrapEngine(project);
     return engine.missing ?? engine;
   }
   const endpoint = await findEndpoint();
   if ('problem' in endpoint) return endpoint.problem;
+  // The socket of a daemon that hangs still takes connections.
+  const { ANSWER_MS, Connections } = await import('./docker/connections.js');
+  const connections = new Connections(endpoint.socket, reporter);
+  await connections.whileAnswering(connections.ping(), ANSWER_MS).catch(ignoring('only silence rules a daemon out'));
+  if (connections.failure) return connections.failure.message;
   return (await import('./docker/engine.js')).dockerEngine(endpoint.socket);
 }
 
@@ -24,7 +30,7 @@ async function find(name: 'docker' | 'bwrap', project: string): Promise<Engine |
 export async function chooseEngine(wanted: Settings['engine'], project: string, reporter: Reporter): Promise<Engine> {
   if (inTeamImage()) return (await import('./compose/engine.js')).composeEngine();
   if (wanted !== 'auto') {
-    const engine = await find(wanted, project);
+    const engine = await find(wanted, project, reporter);
     if (typeof engine === 'string') throw new SandboxError(engine);
     return engine;
   }
@@ -32,8 +38,8 @@ export async function chooseEngine(wanted: Settings['engine'], project: string, 
   const stored = readText(file)?.trim();
   const usual = ['docker', 'bwrap'].find((name) => name === stored);
   const [first, second] = usual === 'bwrap' ? (['bwrap', 'docker'] as const) : (['docker', 'bwrap'] as const);
-  const preferred = await find(first, project);
-  const engine = typeof preferred === 'string' ? await find(second, project) : preferred;
+  const preferred = await find(first, project, reporter);
+  const engine = typeof preferred === 'string' ? await find(second, project, reporter) : preferred;
   if (typeof engine === 'string') {
     throw new SandboxError(
       `there is no engine to run in. Either will do:\n  ${first}: ${preferred}\n  ${second}: ${engine}`,

@@ -65,7 +65,7 @@ export function dashboardRoutes(activity: Activity): Routes {
     '/api/hosts': get(({ session }) => activity.ask('hosts', recordOf(session).id)),
     '/api/checkpoints': get(({ session }) => listCheckpoints(recordOf(session))),
     '/api/diff': get(({ session }) => diffForPage(recordOf(session))),
-    '/api/approvals': get(listWaiting),
+    '/api/approvals': get(() => listWaiting()),
     '/api/answer': { method: 'POST', handle: async (request) => settle(await readJsonBody(request)) },
   };
 }

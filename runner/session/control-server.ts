@@ -3,9 +3,11 @@ import { rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { commandHandlers, type CommandRequest } from '../channel/command.js';
 import { jsonFrame } from '../channel/frames.js';
 import { answering, serveLink, type StreamHandler } from '../channel/link.js';
+import { SandboxError } from '../common/errors.js';
 import { sessionDirectory } from '../state/sessions.js';
 import type { Calls } from './control-client.js';
 import { SOCKET_NAME, withSocketPath } from './control.js';
@@ -20,7 +22,15 @@ type Answers = { [Name in keyof Calls]: (...params: Parameters<Calls[Name]>) => 
 const over = (stream: Duplex): Promise<unknown> =>
   new Promise((resolve) => stream.on('end', resolve).on('close', resolve).resume());
 
-function handlersFor(session: LiveSession): Record<string, StreamHandler> {
+/** A request can lie unread while we are suspended. If its sender has given up meanwhile, it must not be carried out. */
+async function refuseIfAbandoned(client: Socket): Promise<void> {
+  // The end of the connection is read one turn of the event loop after its last data.
+  await setImmediate();
+  await setImmediate();
+  if (client.readableEnded || client.destroyed) throw new SandboxError('the request was given up');
+}
+
+function handlersFor(session: LiveSession, client: Socket): Record<string, StreamHandler> {
   const { approvals, checkpoints, container, network } = session.parts;
   const calls: Answers = {
     status: () => ({ approvals: approvals.pending() }),
@@ -33,10 +43,13 @@ function handlersFor(session: LiveSession): Record<string, StreamHandler> {
     publish: (port) => network.publish(port),
     stop: () => session.requestStop(),
   };
+  const handlerOf = (work: (params: never) => unknown): StreamHandler =>
+    answering((params: never) => refuseIfAbandoned(client).then(() => work(params)));
   return {
-    ...Object.fromEntries(Object.entries(calls).map(([name, work]) => [name, answering(work as () => unknown)])),
+    ...Object.fromEntries(Object.entries(calls).map(([name, work]) => [name, handlerOf(work)])),
     ...commandHandlers({
-      exec(request: CommandRequest, gone) {
+      async exec(request: CommandRequest, gone) {
+        await refuseIfAbandoned(client);
         const command = session.start(request);
         void gone.then(() => command.signal('SIGKILL'));
         return command;
@@ -48,7 +61,11 @@ function handlersFor(session: LiveSession): Record<string, StreamHandler> {
     },
     async freeze(stream) {
       const released = over(stream);
-      await session.whileFrozen(() => (stream.write(jsonFrame('frozen')), released));
+      await refuseIfAbandoned(client);
+      await session.whileFrozen(() => {
+        stream.write(jsonFrame('frozen'));
+        return released;
+      });
       stream.end(jsonFrame('thawed'));
     },
   };
@@ -59,7 +76,7 @@ export async function serveControl(id: string, session: LiveSession): Promise<()
   const clients = new Set<Socket>();
   const server = createServer((socket) => {
     clients.add(socket);
-    void serveLink(socket, handlersFor(session)).then(() => clients.delete(socket));
+    void serveLink(socket, handlersFor(session, socket)).then(() => clients.delete(socket));
   });
   await withSocketPath(id, (path) => once(server.listen(path), 'listening'));
   return () => {

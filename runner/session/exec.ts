@@ -2,8 +2,10 @@
 import { resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import { formatBytes } from '../common/text.js';
+import { definedVariables } from '../config/options.js';
 import type { LiveSession } from './live.js';
 
 export interface SpawnOptions {
@@ -53,17 +55,26 @@ export function spawnIn(session: LiveSession, command: string | readonly string[
     argv: words,
     shell: typeof command === 'string',
     cwd: resolve(session.parts.cwd, cwd),
-    env,
+    env: env && definedVariables(env),
   });
   let timedOut = false;
   const kill = (): void => running.signal('SIGKILL');
-  const timer = timeout ? setTimeout(() => ((timedOut = true), kill()), Math.min(timeout, 2 ** 31 - 1)) : undefined;
+  const expire = (): void => {
+    timedOut = true;
+    kill();
+  };
+  const timer = timeout ? setTimeout(expire, Math.min(timeout, 2 ** 31 - 1)) : undefined;
   signal?.addEventListener('abort', kill);
   const exited = running.exited
-    .finally(() => (clearTimeout(timer), signal?.removeEventListener('abort', kill)))
-    .then((exitCode) => (signal?.throwIfAborted(), { exitCode, timedOut }));
-  // A server that is left running until the session closes has nobody waiting for it.
-  exited.catch(() => {});
+    .finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', kill);
+    })
+    .then((exitCode) => {
+      signal?.throwIfAborted();
+      return { exitCode, timedOut };
+    });
+  exited.catch(ignoring('nobody waits for a server that runs until the session closes'));
   const { stdin, stdout, stderr } = running;
   return { stdin, stdout, stderr, exited, kill: (name = 'SIGTERM') => running.signal(name) };
 }
@@ -78,7 +89,8 @@ export async function execIn(
     let all = '';
     stream.setEncoding('utf8').on('data', (text: string) => {
       onText?.(text);
-      if ((all += text).length <= MAX_OUTPUT_CHARACTERS) return;
+      all += text;
+      if (all.length <= MAX_OUTPUT_CHARACTERS) return;
       child.kill('SIGKILL');
       stream.destroy(
         new SandboxError(`the output is over ${formatBytes(MAX_OUTPUT_CHARACTERS)}. Stream it with spawn.`),

@@ -23,7 +23,7 @@ import { withReader, type ObjectReader } from '../snapshot/store/object-reader.j
 import { hasLeft, recordPlace } from '../state/place.js';
 import { pathInProject } from '../state/project-path.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
-import { callSession, withFrozenSession } from './control-client.js';
+import { callSession, syncIfAnswering, withFrozenSession } from './control-client.js';
 import { guardsLostBy } from './guards.js';
 import { findOpenDatabases, refuseOpen } from './open-databases.js';
 
@@ -124,7 +124,7 @@ function refuseMissing({ project }: SessionRecord): void {
 }
 
 export async function takeCheckpoint(record: SessionRecord, reporter?: Reporter): Promise<Checkpoint> {
-  if (isLive(record)) return callSession(record.id, 'checkpoint');
+  if (isLive(record)) return callSession(record.id, 'checkpoint', undefined, reporter);
   refuseMissing(record);
   return withRecorder(record, reporter, async (recorder, reader) => {
     const { snapshot } = await capturePresent(recorder, reader, recorder.start);
@@ -152,7 +152,7 @@ function fold(
 /** What the session has changed, less what has been rolled back. */
 export async function diffSession(record: SessionRecord, request: DiffRequest = {}): Promise<SessionDiff> {
   const paths = insideProject(record, request.paths);
-  if (isLive(record)) await callSession(record.id, 'sync');
+  if (isLive(record)) await syncIfAnswering(record.id, request.reporter);
   return withRecorder(record, request.reporter, async (recorder, reader) => {
     const { start, store } = recorder;
     const { end, files, git } = await sessionChanges(recorder, reader);
@@ -199,7 +199,7 @@ function liveSessionsIn(project: string): SessionRecord[] {
 
 /** What `applyRollback` would do. It changes nothing in the project. */
 export async function planRollback(record: SessionRecord, request: RollbackRequest = {}): Promise<RollbackPlan> {
-  if (isLive(record)) await callSession(record.id, 'sync');
+  if (isLive(record)) await callSession(record.id, 'sync', undefined, request.reporter);
   const { plan, databases } = await withRollback(record, request, (rollback) => rollback);
   // With the store unlocked, since a session that is starting answers only once it has had the lock.
   return { ...plan, openDatabases: await findOpenDatabases(record.project, databases, liveSessionsIn(record.project)) };
@@ -232,7 +232,7 @@ export async function applyRollback(record: SessionRecord, request: RollbackRequ
   return live.reduce<typeof apply>(
     (work, { id }) =>
       () =>
-        withFrozenSession(id, work),
+        withFrozenSession(id, work, request.reporter),
     apply,
   )();
 }

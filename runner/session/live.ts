@@ -95,7 +95,11 @@ export class LiveSession {
     try {
       approvals.withdrawAll();
       network.close();
-      await container.inside.stop();
+      await container.inside.stop().catch(async (error: unknown) => {
+        // A last checkpoint would be false while a process can still write. The next command takes it.
+        await container.git.sync();
+        throw error;
+      });
       await this.frozen;
       if (anchor.path !== checkoutOf(record)) {
         await container.git.leave();

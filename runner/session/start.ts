@@ -4,7 +4,7 @@ import type { CommandEntry } from '../audit/entry.js';
 import { messageOf, SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
-import { DEFAULT_SETTINGS, type Settings } from '../config/settings.js';
+import type { Settings } from '../config/settings.js';
 import type { Approvals } from './approvals.js';
 import type { ApprovalAnswer, PendingApproval } from './control.js';
 import { execIn, spawnIn, type ExecOptions, type ExecResult, type Process, type SpawnOptions } from './exec.js';
@@ -12,6 +12,7 @@ import { applyRollback, diffSession, listCheckpoints, takeCheckpoint } from './h
 import type { Changes, Checkpoint, RollbackResult } from './history.js';
 import type { LiveSession } from './live.js';
 import { openSession } from './open.js';
+import { checkOptionsOf } from './sdk-options.js';
 
 /** Settings given here go over the user's and the project's, as flags do. */
 export interface SessionOptions extends Partial<Settings> {
@@ -34,24 +35,6 @@ export interface SessionOptions extends Partial<Settings> {
 export interface DiffResult extends Changes {
   /** As `git diff` prints it. */
   patch: string;
-}
-
-const OPTIONAL_SETTINGS = ['image', 'dockerfile', 'memoryBytes', 'cpus'];
-const CHOICES: Record<string, unknown[]> = { engine: ['auto', 'docker', 'bwrap'], snapshot: ['commit', 'stash'] };
-
-/** A mistyped limit or mount must not pass for none. */
-function checkSettings(flags: Partial<Settings>): void {
-  const shape = (value: unknown): string => (Array.isArray(value) ? 'list' : typeof value);
-  for (const [name, value] of Object.entries(flags)) {
-    const usual = DEFAULT_SETTINGS[name as keyof Settings];
-    if (usual === undefined && !OPTIONAL_SETTINGS.includes(name))
-      throw new SandboxError(`there is no option "${printable(name)}".`);
-    if (value === undefined) continue;
-    const choices = CHOICES[name];
-    if (choices && !choices.includes(value)) throw new SandboxError(`${name} is one of ${choices.join(', ')}.`);
-    if (usual !== undefined && shape(value) !== shape(usual))
-      throw new SandboxError(`${name} takes a ${shape(usual)}.`);
-  }
 }
 
 function answerWith(approvals: Approvals, onReview: NonNullable<SessionOptions['onReview']>, reporter: Reporter): void {
@@ -95,16 +78,18 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
   }
 
   /** Runs a string in a shell, or a list of words as they are. A failure or a refusal is an exit code, not an error. */
-  exec(command: string | readonly string[], options: ExecOptions = {}): Promise<ExecResult> {
+  async exec(command: string | readonly string[], options: ExecOptions = {}): Promise<ExecResult> {
+    checkOptionsOf('exec', options);
     return execIn(this.#live, command, options);
   }
 
   spawn(command: string | readonly string[], options: SpawnOptions = {}): Process {
+    checkOptionsOf('spawn', options);
     return spawnIn(this.#live, command, options);
   }
 
   checkpoint(): Promise<Checkpoint> {
-    return takeCheckpoint(this.#live.parts.record);
+    return takeCheckpoint(this.#live.parts.record, this.#live.parts.reporter);
   }
 
   /** Oldest first. */
@@ -113,18 +98,21 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
   }
 
   /** What has changed since the session started. */
-  async diff({ paths }: { paths?: string[] } = {}): Promise<DiffResult> {
-    const { patch, folded: _folded, ...changes } = await diffSession(this.#live.parts.record, { paths });
+  async diff(options: { paths?: string[] } = {}): Promise<DiffResult> {
+    checkOptionsOf('diff', options);
+    const { record, reporter } = this.#live.parts;
+    const { patch, folded: _folded, ...changes } = await diffSession(record, { ...options, reporter });
     return { ...changes, patch: await text(patch()) };
   }
 
   /** Goes back to the start, or to a checkpoint. The present is saved first, so `{ undo: true }` returns to it. */
-  rollback({
-    to,
-    paths,
-    undo,
-  }: { to?: string | Checkpoint; paths?: string[]; undo?: boolean } = {}): Promise<RollbackResult> {
-    return applyRollback(this.#live.parts.record, { to: typeof to === 'object' ? to.id : to, paths, undo });
+  async rollback(
+    options: { to?: string | Checkpoint; paths?: string[]; undo?: boolean } = {},
+  ): Promise<RollbackResult> {
+    checkOptionsOf('rollback', options);
+    const { record, reporter } = this.#live.parts;
+    const { to, paths, undo } = options;
+    return applyRollback(record, { to: typeof to === 'object' ? to.id : to, paths, undo, reporter });
   }
 
   /** Lets the session reach `HOST`, `*.HOST` or `HOST:PORT`. */
@@ -152,8 +140,8 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
 
 /** Resolves once the project is saved and the gate is up. */
 export async function startSession(options: SessionOptions = {}): Promise<Session> {
+  checkOptionsOf('startSession', options);
   const { project = '.', command = [], name, worktree, policyFiles, onReview, onNotice, ...flags } = options;
-  checkSettings(flags);
   const reporter: Reporter = { notice: (line) => onNotice?.(line), progress() {} };
   // Apart from the gate's own work: a listener that throws must not pass for a failure of the log.
   const onVerdict = (entry: CommandEntry): void => queueMicrotask(() => session.emit('verdict', entry));

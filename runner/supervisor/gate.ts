@@ -1,5 +1,6 @@
 // Every exec in the container stops here until it has a verdict.
 import { constants } from 'node:os';
+import { MAX_FRAME_BYTES } from '../channel/frames.js';
 import type { Answer, InsideEvent, Judged } from '../channel/protocol.js';
 import type { Verdict } from '../classifier/verdict.js';
 import { shellQuote } from '../common/text.js';
@@ -14,7 +15,7 @@ import { redirectToScript, SHELL } from './linux/redirect.js';
 import { holdExecs, type ExecCall, type Listener } from './linux/seccomp.js';
 import { refusalScript, refusalText } from './refusal.js';
 
-const { EACCES, EPERM } = constants.errno;
+const { E2BIG, EACCES, EPERM } = constants.errno;
 const REPORT_MS = 50;
 const REPORT_BATCH = 500;
 const WATCH_MS = 50;
@@ -37,6 +38,12 @@ interface Held {
 
 function environmentOf(variables: string[]): Record<string, string> {
   return Object.fromEntries(variables.map((pair) => pair.split(/=(.*)/s, 2))) as Record<string, string>;
+}
+
+/** A report holds the command up to three times, and quoting can make each many times longer. */
+function isTooLongToReport(argv: string[]): boolean {
+  const length = argv.reduce((sum, word) => sum + word.length + 1, 0);
+  return length > MAX_FRAME_BYTES / 64 && Buffer.byteLength(JSON.stringify(shellQuote(argv))) > MAX_FRAME_BYTES / 4;
 }
 
 export class Gate {
@@ -111,6 +118,7 @@ export class Gate {
     const chain = invocationsOf(call, path, () => memory.strings(call.argv));
     if (typeof chain === 'number') return this.listener.fail(call, chain);
     const { argv } = chain[0]!;
+    if (isTooLongToReport(argv)) return this.listener.fail(call, E2BIG);
     const explains = this.explaining.delete(call.pid) && argv.length === 1;
     const launches = isLauncher(argv);
     if (launches) claimSpawn();

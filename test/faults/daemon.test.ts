@@ -9,6 +9,7 @@ import { ensureBaseImage, startDaemon } from '../setup/docker.js';
 import { describeUnless } from '../support/engines.js';
 import {
   BUSY,
+  expectCommitsArrived,
   expectNothingRuns,
   expectUnharmed,
   moments,
@@ -21,7 +22,7 @@ import {
 const lacking = ['dockerd', 'mmdebstrap'].find((name) => !findProgram(name));
 const reason = process.getuid() !== 0 ? 'only root can start a daemon' : lacking && `there is no ${lacking}`;
 
-describeUnless(reason, 'kill -9 of the Docker daemon', () => {
+describeUnless(reason, 'a Docker daemon that is killed, or hangs', () => {
   let directory, daemon, image;
   beforeAll(async () => {
     directory = mkdtempSync('/var/tmp/sandbox-daemon-');
@@ -55,5 +56,35 @@ describeUnless(reason, 'kill -9 of the Docker daemon', () => {
       daemon = await startDaemon(directory);
     }
     await expectUnharmed(p);
+  });
+
+  test('one that stops answering holds nothing for ever', { timeout: 300_000 }, async () => {
+    const [running, stopping, other] = [victim(), victim(), victim()];
+    for (const { env } of [running, stopping, other]) Object.assign(env, { DOCKER_HOST: `unix://${daemon.socket}` });
+    const flags = ['--image', image, '--mount', '/usr/bin/git'];
+    const [left, ended] = [running, stopping].map((p) => p.start(runArguments('docker', BUSY, flags)));
+    await Promise.all([running, stopping].map(working));
+    process.kill(daemon.pid, 'SIGSTOP');
+    try {
+      ended.child.kill('SIGTERM');
+      const [image, doctor, docker, auto] = await Promise.all(
+        [['image'], ['doctor', 'docker'], runArguments('docker', 'true'), runArguments('auto', 'echo ran')].map(
+          (args) => other.sandbox(args),
+        ),
+      );
+      const results = [image, doctor, docker, auto, await left.done];
+      expect(results.map(({ status }) => status)).toEqual([125, 1, 125, 0, 125]);
+      for (const { stderr } of [...results, await ended.done]) expect(stderr).toContain('does not answer');
+      expect(auto.stdout).toBe('ran\n');
+      for (const { done } of [left, ended]) expect((await done).stderr).toContain('`sandbox diff');
+      for (const p of [running, stopping]) {
+        expect(processesOf(p)).toEqual([]);
+        expectCommitsArrived(p);
+        expect((await p.sandbox(['checkpoint', '--list'])).stdout).toMatch(/ exit\n$/);
+      }
+    } finally {
+      process.kill(daemon.pid, 'SIGCONT');
+    }
+    await expectUnharmed(running);
   });
 });

@@ -2,8 +2,8 @@ import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import type { ApprovalAnswer } from '../../session/control.js';
 import { describeApproval } from '../../session/terminal/prompt.js';
-import { answerWaiting, type Waiting } from '../../session/waiting.js';
-import { say } from './output.js';
+import { answerWaiting, listWaiting, type Waiting } from '../../session/waiting.js';
+import { say, stderrReporter } from './output.js';
 
 export function describeWaiting(waiting: Waiting[]): string {
   const heading = ({ id, session }: Waiting): string => `${id} (${session ? `session ${session}` : 'a hook'})`;
@@ -11,13 +11,15 @@ export function describeWaiting(waiting: Waiting[]): string {
 }
 
 /** Answers the question with this id, or the only one that waits. */
-export async function answer(waiting: Waiting[], given: string | undefined, how: ApprovalAnswer): Promise<void> {
+export async function answer(given: string | undefined, how: ApprovalAnswer): Promise<void> {
+  const silent: Error[] = [];
+  const waiting = await listWaiting((problem) => silent.push(problem));
   if (given === undefined && waiting.length > 1) {
     throw new SandboxError(`more than one waits. Name one by its id:\n${describeWaiting(waiting).trimEnd()}`);
   }
   const id = given ?? waiting[0]?.id;
-  if (id === undefined) throw new SandboxError('nothing waits for approval.');
-  if (!(await answerWaiting(id, how))) {
+  if (id === undefined) throw silent[0] ?? new SandboxError('nothing waits for approval.');
+  if (!(await answerWaiting(id, how, stderrReporter()))) {
     throw new SandboxError(`nothing with the id ${printable(id)} waits. \`sandbox approve --list\` shows what does.`);
   }
   const subject = waiting.find((one) => one.id === id)?.subject ?? id;

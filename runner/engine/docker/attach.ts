@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import { joinStreams } from '../../channel/join-streams.js';
+import type { Connections } from './connections.js';
 
 const HEADER_BYTES = 8;
 const STDOUT = 1;
@@ -44,10 +45,16 @@ export interface Attachment {
 }
 
 /** By a plain request: dockerode's `attach` sends its options as a body too, which can end up on stdin. */
-export function attach(socketPath: string, container: string, stderr: Writable): Promise<Attachment> {
+export function attach(agent: Connections, container: string, stderr: Writable): Promise<Attachment> {
   const path = `/containers/${container}/attach?stream=1&stdin=1&stdout=1&stderr=1`;
   return new Promise((resolve, reject) => {
-    request({ socketPath, path, method: 'POST', headers: { Connection: 'Upgrade', Upgrade: 'tcp' }, agent: false })
+    request({
+      socketPath: agent.socket,
+      path,
+      method: 'POST',
+      headers: { Connection: 'Upgrade', Upgrade: 'tcp' },
+      agent,
+    })
       .on('error', reject)
       .on('response', (response) => {
         // Podman sets the container up at this request, so its reasons for not starting one come here.

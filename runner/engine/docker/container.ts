@@ -1,42 +1,66 @@
 import type Docker from 'dockerode';
+import { ignoring } from '../../common/debug.js';
+import { SandboxError } from '../../common/errors.js';
 import type { Container } from '../engine.js';
 import { lastWords } from '../last-words.js';
 import { attach } from './attach.js';
-import type { Daemon } from './daemon.js';
+import { ANSWER_MS } from './connections.js';
+import { type Daemon, hasStatus } from './daemon.js';
 import { owned } from './leftovers.js';
-import { endOrphan } from './orphan.js';
+import { endOrphan, seesDaemon } from './orphan.js';
 import { waitFor } from './wait.js';
 
 const KILLED = 137;
 
-function epitaph(status: number | undefined): string {
+function whyItEnded(status: number | undefined): string {
   if (status === undefined) return 'the connection to the Docker daemon was lost.';
   return status === KILLED ? 'the container was killed from outside, or ran out of memory.' : '';
 }
 
-export async function startContainer({ api, socket }: Daemon, spec: Docker.ContainerCreateOptions): Promise<Container> {
+export async function startContainer(
+  { api, connections }: Daemon,
+  spec: Docker.ContainerCreateOptions,
+): Promise<Container> {
   const container = await api.createContainer(owned(spec));
   const said = lastWords();
   try {
-    const { stream, closed } = await attach(socket, container.id, said.sink);
+    const { stream, closed } = await attach(connections, container.id, said.sink);
     await container.start().catch((error: unknown) => {
       stream.destroy();
       throw error;
     });
-    const removed = waitFor(socket, container.id, 'removed').catch(() => undefined);
+    const removed = connections
+      .whileAnswering(waitFor(connections, container.id, 'removed'))
+      .catch(ignoring('`ended` says that the daemon is lost'));
     let stopping: Promise<void> | undefined;
     const stop = async (): Promise<void> => {
-      // It fails when the container has ended by itself.
-      await container.kill().catch(() => {});
-      if ((await removed) === undefined) await endOrphan(container.id);
+      let hasEnded = false;
+      const timer = setTimeout(() => connections.giveUp(), ANSWER_MS);
+      try {
+        await container.kill();
+        hasEnded = true;
+      } catch (error) {
+        // These say that it has ended by itself.
+        hasEnded = hasStatus(error, 404, 409);
+      }
+      const status = await removed;
+      clearTimeout(timer);
       stream.destroy();
+      if (status !== undefined) return;
+      const areGone = await endOrphan(container.id);
+      // A daemon that hangs in a virtual machine may still run processes that we cannot see.
+      if (areGone && (hasEnded || !connections.failure || seesDaemon())) return;
+      throw new SandboxError(
+        `container ${container.id.slice(0, 12)} could not be stopped, and may still write to the project. Restart Docker, which ends it.`,
+      );
     };
-    const ended = Promise.all([removed, closed]).then(([status]) =>
-      `${said.text()}\n${stopping && status !== undefined ? '' : epitaph(status)}`.trim(),
-    );
+    const ended = Promise.all([removed, closed]).then(([status]) => {
+      const wasAsked = stopping && status !== undefined;
+      return `${said.text()}\n${wasAsked ? '' : (connections.failure?.message ?? whyItEnded(status))}`.trim();
+    });
     return { stream, ended, stop: () => (stopping ??= stop()) };
   } catch (error) {
-    await container.remove({ force: true, v: true }).catch(() => {});
+    await container.remove({ force: true, v: true }).catch(ignoring('the next run removes it'));
     throw error;
   }
 }

@@ -4,9 +4,11 @@ import type Docker from 'dockerode';
 import * as v from 'valibot';
 import { messageOf, SandboxError } from '../../common/errors.js';
 import { writeCache } from '../../common/files.js';
+import type { Reporter } from '../../common/reporter.js';
 import { readCache } from '../../common/stored.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
+import { ANSWER_MS, Connections } from './connections.js';
 import { explainSocketError } from './endpoint.js';
 
 /** What about a daemon changes how we run a container on it. */
@@ -39,10 +41,10 @@ const keptSchema = v.object({
 export interface Daemon {
   api: Docker;
   socket: string;
+  connections: Connections;
   facts: DaemonFacts;
 }
 
-const ANSWER_MS = 10_000;
 const FACTS_KEPT_MS = 3_600_000;
 
 export function nodeArchitecture(name: string): string {
@@ -60,8 +62,7 @@ export function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
 
 /** Turns a failed request into an error for the user. Faults of our own pass through. */
 export function daemonError(error: unknown, socket: string): unknown {
-  const { statusCode, code, name, syscall, address } = error as Record<string, unknown>;
-  if (name === 'AbortError') return new SandboxError(`the daemon on ${socket} does not answer. Restart it.`);
+  const { statusCode, code, syscall, address } = error as Record<string, unknown>;
   if (statusCode)
     return new SandboxError(
       `Docker said: ${printable(
@@ -74,9 +75,9 @@ export function daemonError(error: unknown, socket: string): unknown {
   return isSocket ? new SandboxError(explainSocketError(error, socket)) : error;
 }
 
-export async function askFacts(api: Docker): Promise<DaemonFacts> {
-  const ask = api.info.bind(api) as (options: object) => ReturnType<Docker['info']>;
-  const info = await ask({ abortSignal: AbortSignal.timeout(ANSWER_MS) });
+export async function askFacts(connections: Connections): Promise<DaemonFacts> {
+  const api = await openApi(connections.socket, connections);
+  const info = await connections.whileAnswering(api.info(), ANSWER_MS);
   if (info.OSType !== 'linux') throw new SandboxError('the daemon does not run Linux containers. Switch it to them.');
   const has = (option: string): boolean => String(info.SecurityOptions).includes(`name=${option}`);
   const rootless = has('rootless') || info.Rootless === true;
@@ -96,20 +97,21 @@ export async function askFacts(api: Docker): Promise<DaemonFacts> {
   };
 }
 
-export async function openApi(socket: string): Promise<Docker> {
+export async function openApi(socket: string, agent?: Connections): Promise<Docker> {
   const { default: Client } = await import('dockerode');
-  return new Client({ socketPath: socket });
+  return new Client({ socketPath: socket, agent } as Docker.DockerOptions);
 }
 
 /** Connects. The daemon starts three programs to describe itself, so its answer is kept until it restarts. */
-export async function openDaemon(socket: string): Promise<Daemon> {
-  const api = await openApi(socket);
+export async function openDaemon(socket: string, reporter?: Reporter): Promise<Daemon> {
+  const connections = new Connections(socket, reporter);
+  const api = await openApi(socket, connections);
   const { ino, ctimeMs } = statSync(socket);
   const key = `1 ${socket} ${ino} ${ctimeMs} ${Math.floor(Date.now() / FACTS_KEPT_MS)}`;
   const file = join(stateDirectory('engine'), 'daemon.json');
   const kept = readCache(file, keptSchema);
-  if (kept?.key === key) return { api, socket, facts: kept.facts };
-  const facts = await askFacts(api);
+  if (kept?.key === key) return { api, socket, connections, facts: kept.facts };
+  const facts = await askFacts(connections);
   writeCache(file, JSON.stringify({ key, facts }));
-  return { api, socket, facts };
+  return { api, socket, connections, facts };
 }

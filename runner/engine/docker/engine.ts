@@ -2,15 +2,17 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { ignoring } from '../../common/debug.js';
 import { messageOf } from '../../common/errors.js';
 import { isWithin, readText, writeAtomic } from '../../common/files.js';
 import { stateDirectory, stateHome } from '../../state/home.js';
 import { identityFiles } from '../identity.js';
 import type { Container, ContainerPlan, Engine, Mount, Toolchain, ToolchainRequest } from '../engine.js';
 import { makeMountPoints } from '../mount-points.js';
+import { Connections } from './connections.js';
 import { containerSpec, userFor } from './container-spec.js';
 import { startContainer } from './container.js';
-import { askFacts, daemonError, nodeArchitecture, openApi, openDaemon } from './daemon.js';
+import { askFacts, daemonError, nodeArchitecture, openDaemon } from './daemon.js';
 import { defaultImage, hasOurTools, nodeImage } from './default-image.js';
 import { createVolumes, dependencyVolumes, listManifests } from './dependency-volumes.js';
 import { type Builder, environmentOf, namedImage } from './images.js';
@@ -90,8 +92,9 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
       await runtime.fill(image.Id);
       return startContainer(daemon, spec);
     });
-    // The next run tries again.
-    const tidied = removeLeftovers(daemon.api).catch(() => {});
+    const tidied = daemon.connections
+      .whileAnswering(removeLeftovers(daemon.api))
+      .catch(ignoring('the next run tries again'));
     let stopping: Promise<void> | undefined;
     return { ...container, stop: () => (stopping ??= Promise.all([container.stop(), tidied]).then(unwatch)) };
   }
@@ -104,7 +107,10 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
     mounts: dependencyVolumes(process.platform, request.project, () => listManifests(request.project)),
     env: environmentOf(image),
     user,
-    start: (plan) => start(plan).catch((error) => Promise.reject(daemonError(error, daemon.socket))),
+    start: (plan) =>
+      daemon.connections
+        .whileAnswering(start(plan))
+        .catch((error) => Promise.reject(daemonError(error, daemon.socket))),
   };
 }
 
@@ -112,13 +118,13 @@ export function dockerEngine(socket: string): Engine {
   return {
     name: 'docker',
     probe: async () =>
-      askFacts(await openApi(socket)).then(
+      askFacts(new Connections(socket)).then(
         () => undefined,
         (error) => messageOf(daemonError(error, socket)),
       ),
     prepare: (request, reporter) =>
-      openDaemon(socket)
-        .then((daemon) => prepare({ daemon, reporter }, request))
+      openDaemon(socket, reporter)
+        .then((daemon) => daemon.connections.whileAnswering(prepare({ daemon, reporter }, request)))
         .catch((error) => Promise.reject(daemonError(error, socket))),
   };
 }
@@ -129,12 +135,15 @@ export async function buildImage(
   request: ToolchainRequest,
   options: Omit<Builder, 'daemon'>,
 ): Promise<{ name: string; id: string }> {
-  try {
-    const builder = { ...options, daemon: await openDaemon(socket) };
+  async function build(builder: Builder): Promise<{ name: string; id: string }> {
     acceptDockerfile(request.project);
     const { image } = await imageFor(builder, request);
     await runtimeFor(builder.daemon, () => nodeImage({ ...builder, rebuild: false })).fill(image.Id);
     return { name: request.image ?? image.RepoTags?.[0] ?? image.Id, id: image.Id };
+  }
+  try {
+    const daemon = await openDaemon(socket, options.reporter);
+    return await daemon.connections.whileAnswering(build({ ...options, daemon }));
   } catch (error) {
     throw daemonError(error, socket);
   }

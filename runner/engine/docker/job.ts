@@ -46,10 +46,10 @@ interface Job {
 }
 
 /** Runs a helper to its end. */
-export async function runJob({ socket }: Daemon, container: Docker.Container, job: Job): Promise<void> {
+export async function runJob({ connections }: Daemon, container: Docker.Container, job: Job): Promise<void> {
   const output: string[] = [];
   const stderr = new PassThrough();
-  const { stream, closed } = await attach(socket, container.id, stderr);
+  const { stream, closed } = await attach(connections, container.id, stderr);
   for (const input of [stream, stderr]) {
     createInterface({ input })
       .on('error', () => {})
@@ -60,6 +60,6 @@ export async function runJob({ socket }: Daemon, container: Docker.Container, jo
   }
   await container.start();
   job.input?.pipe(stream);
-  const [status] = await Promise.all([waitFor(socket, container.id, 'not-running'), closed]);
+  const [status] = await Promise.all([waitFor(connections, container.id, 'not-running'), closed]);
   if (status !== 0) throw failure(job.what, output);
 }

@@ -6,20 +6,28 @@ import { orSkip } from '../programs.js';
 const PATIENCE_MS = 5000;
 const POLL_MS = 10;
 
+const read = (pid: string, name: string): string => orSkip(() => readFileSync(`/proc/${pid}/${name}`, 'utf8')) ?? '';
+const allPids = (): string[] => (orSkip(() => readdirSync('/proc')) ?? []).filter((name) => /^\d+$/.test(name));
+
 /** A container's control group bears its id. Podman's monitor has such a group too, but not the nested pid. */
 function processesIn(container: string): number[] {
-  const read = (pid: string, name: string): string => orSkip(() => readFileSync(`/proc/${pid}/${name}`, 'utf8')) ?? '';
-  return (orSkip(() => readdirSync('/proc')) ?? [])
-    .filter((pid) => /^\d+$/.test(pid) && read(pid, 'cgroup').includes(container))
+  return allPids()
+    .filter((pid) => read(pid, 'cgroup').includes(container))
     .filter((pid) => /^State:\t[^Z].*^NSpid:\t\d+\t/ms.test(read(pid, 'status')))
     .map(Number);
 }
 
-/** Ends a container with no help from its daemon. One in a virtual machine is out of our sight. */
-export async function endOrphan(container: string): Promise<void> {
+/** Whether a daemon runs in our sight, and so its containers do. One in a virtual machine does not. */
+export function seesDaemon(): boolean {
+  return allPids().some((pid) => /^(dockerd|podman)$/m.test(read(pid, 'comm')));
+}
+
+/** Ends a container with no help from its daemon. False if a process of it is left in our sight. */
+export async function endOrphan(container: string): Promise<boolean> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     const pids = processesIn(container);
-    if (pids.length === 0) return;
+    if (pids.length === 0) return true;
     for (const pid of pids) orSkip(() => process.kill(pid, 'SIGKILL'));
   }
+  return false;
 }

@@ -2,6 +2,7 @@
 import { constants as files } from 'node:fs';
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
+import { TOO_LONG } from '../../channel/command.js';
 import { errno, libc, must, O_CLOEXEC } from './libc.js';
 
 export interface Watcher {
@@ -95,6 +96,7 @@ export async function spawn({ argv, env, cwd, stdio }: Spawn, watcher: Watcher):
       const done = (error: Error | null, code: number): void => (error ? reject(error) : resolve(code));
       libc.posix_spawn.async(result, argv[0], actions, attributes, [...argv, null], [...variables, null], done);
     });
+    if (code !== 0 && getSystemErrorName(-code) === 'E2BIG') throw new Error(TOO_LONG);
     if (code !== 0) throw new Error(`starting ${argv[0]} in ${cwd} failed with ${getSystemErrorName(-code)}`);
     const pid = result.readInt32LE();
     watchers.set(pid, watcher);
