@@ -95,6 +95,8 @@ export interface FileDiff {
 export interface Diff extends Pick<SessionDiff, 'hostExecuted' | 'unsaved' | 'git' | 'folded'> {
   files: FileDiff[];
   total: number;
+  /** Why it may be incomplete, such as a session that is suspended. */
+  notices: string[];
   /** False when there were more files than are listed. */
   isWhole: boolean;
 }

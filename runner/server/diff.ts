@@ -76,10 +76,12 @@ function toFile({ header, lines, ...counts }: Section): FileDiff {
 
 /** A session's changes, cut to what a page can show. */
 export async function diffForPage(record: SessionRecord): Promise<Diff> {
-  const { files, hostExecuted, unsaved, git, folded, patch } = await diffSession(record);
+  const notices: string[] = [];
+  const reporter = { notice: (line: string) => void notices.push(line), progress() {} };
+  const { files, hostExecuted, unsaved, git, folded, patch } = await diffSession(record, { reporter });
   const shown = (await sectionsOf(patch())).map(toFile);
   const isWhole = shown.length < MAX_FILES;
   const directories = files.filter(({ path }) => path.endsWith('/')).slice(0, MAX_FILES);
   const bare = directories.map((directory) => ({ ...directory, lines: [], added: 0, removed: 0, truncated: false }));
-  return { files: [...shown, ...bare], total: files.length, isWhole, hostExecuted, unsaved, git, folded };
+  return { files: [...shown, ...bare], total: files.length, isWhole, hostExecuted, unsaved, git, folded, notices };
 }

@@ -1,8 +1,6 @@
 // How long we wait for a live session, and what we say meanwhile.
-import { execFileSync } from 'node:child_process';
-import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
-import { readText } from '../common/files.js';
+import { isSuspended } from '../common/owner.js';
 import type { Reporter } from '../common/reporter.js';
 import { watchSilence } from '../common/silence.js';
 import { printable } from '../common/text.js';
@@ -15,19 +13,6 @@ const GIVE_UP_AFTER_MS = 15_000;
 /** The session's process is there, and does not answer. */
 export class UnansweringSession extends SandboxError {}
 
-/** Whether the session's process is stopped, as by Ctrl-Z or SIGSTOP. */
-export function isSuspended({ owner: { pid } }: SessionRecord): boolean {
-  try {
-    const state =
-      process.platform === 'linux'
-        ? readText(`/proc/${pid}/stat`)?.split(') ').at(-1)
-        : execFileSync('/bin/ps', ['-o', 'state=', '-p', String(pid)], { encoding: 'utf8' }).trim();
-    return state?.[0] === 'T';
-  } catch (error) {
-    return ignoring('a process that has ended is not suspended')(error) ?? false;
-  }
-}
-
 export function nameWithPid({ name, owner }: SessionRecord): string {
   return `session ${printable(name)} (pid ${owner.pid})`;
 }
@@ -35,7 +20,7 @@ export function nameWithPid({ name, owner }: SessionRecord): string {
 /** What is wrong with a session that does not answer, and the way out. */
 export function describeSilence(record: SessionRecord): string {
   const { id, owner } = record;
-  return isSuspended(record)
+  return isSuspended(record.owner)
     ? `${nameWithPid(record)} is suspended. Resume it with \`fg\` in its terminal or \`kill -CONT ${owner.pid}\`, or end it with \`sandbox stop ${id}\`.`
     : `${nameWithPid(record)} does not answer. If it stays so, end it with \`kill -9 ${owner.pid}\`: its snapshots and commits are kept.`;
 }
@@ -56,7 +41,7 @@ export function waitForSession<T>({ record, purpose, ping, reporter }: Wait, wor
     let wasSuspended = false;
     const stop = watchSilence(ping ?? (async () => {}), (silentMs, totalMs) => {
       // Twice in a row, since `sandbox stop` may just have woken it.
-      const suspended = isSuspended(record);
+      const suspended = isSuspended(record.owner);
       if ((suspended && wasSuspended) || silentMs >= GIVE_UP_AFTER_MS) {
         stop();
         return reject(new UnansweringSession(describeSilence(record)));
@@ -74,7 +59,7 @@ export function waitForSession<T>({ record, purpose, ping, reporter }: Wait, wor
 export function reportSilence({ record, ping, reporter }: Omit<Wait, 'purpose'>): () => void {
   let wasSilent = false;
   return watchSilence(ping ?? (async () => {}), (silentMs) => {
-    const isSilent = silentMs >= TELL_AFTER_MS || isSuspended(record);
+    const isSilent = silentMs >= TELL_AFTER_MS || isSuspended(record.owner);
     if (isSilent && !wasSilent) reporter?.notice(`still waiting: ${describeSilence(record)}`);
     wasSilent = isSilent;
   });

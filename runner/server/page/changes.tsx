@@ -70,9 +70,10 @@ function File({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }): VN
   );
 }
 
-function Notes({ diff: { hostExecuted, unsaved, git, folded } }: { diff: Diff }): VNode {
+function Notes({ diff: { hostExecuted, unsaved, git, folded, notices } }: { diff: Diff }): VNode {
   const runs = hostExecuted.map(({ path, when }) => `${path} (${when})`);
   const notes = [
+    ...notices.map((text) => ['review', 'Note', text]),
     ['review', 'Your machine may run', listSome(runs, 20)],
     ['block', 'Not saved', listSome(unsaved)],
     ['s0', 'Changed in git', listSome(git, 10)],
