@@ -5,15 +5,13 @@ import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, SandboxError } from '../../common/errors.js';
 import { readText } from '../../common/files.js';
+import { pathKinds } from '../../common/path-kinds.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
 import type { HostRepository } from '../host/repository.js';
 import { fieldsOf } from '../host/run.js';
 
-/** Ignored files that a project needs and that no build makes. */
-const USUAL =
-  /(^|\/)(node_modules|\.?venv|vendor|bower_components|Pods|\.bundle|\.yarn(\/[^/]+)?|\.pnp\.[^/]+|\.env(\.[^/]+)?|\.envrc|\.dev\.vars|\.tool-versions|local\.properties|CLAUDE\.local\.md|AGENTS\.override\.md|\.claude\/settings\.local\.json|[^/]+\.egg-info)\/?$/;
 const COPIES_AT_ONCE = 4;
 /** An empty file in the worktree's git directory. */
 const POPULATED = 'sandbox-populated';
@@ -30,7 +28,7 @@ async function wantedPaths(from: HostRepository, include: readonly string[]): Pr
       : [];
   const covers = (directory: string, path: string): boolean => directory.endsWith('/') && path.startsWith(directory);
   const wanted = [
-    ...ignored.filter((path) => USUAL.test(path)),
+    ...ignored.filter((path) => pathKinds().isNeededInWorktree(path)),
     ...asked.filter((path) => ignored.some((other) => other === path || covers(other, path))),
   ];
   return [...new Set(wanted)]
