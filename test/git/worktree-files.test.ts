@@ -32,6 +32,14 @@ describe('sandbox rm', () => {
     expect(await sandbox(['rm', 'w'])).toMatchObject({ status: 0, stderr: 'sandbox: removed w.\n' });
   });
 
+  test('knows a copied virtualenv in a worktree that has no note of when it was made', async () => {
+    const { make, host, sandbox, project } = withWorktrees({ '.gitignore': '.venv\n' });
+    writeFiles(project, { '.venv/pyvenv.cfg': '', '.venv/bin/tool': `#!${project}/.venv/bin/python\n` });
+    await make();
+    host('rm .git/worktrees/w/sandbox-populated');
+    expect((await sandbox(['rm', 'w'])).status).toBe(0);
+  });
+
   test('is stopped only by what its checkpoint cannot hold', async () => {
     const { sandbox } = withWorktrees(IGNORING);
     await sandbox([...RUN, 'mkdir out; echo x > out/small; truncate -s 300M out/large']);

@@ -1,6 +1,6 @@
 // The files of a worktree that neither git, its last checkpoint nor the checkout has.
 import { createHash } from 'node:crypto';
-import { createReadStream, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { createReadStream, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../../common/errors.js';
 import { count } from '../../common/text.js';
@@ -15,6 +15,9 @@ import type { Worktree } from './worktrees.js';
 /** What tools make again by themselves. */
 const DISPOSABLE =
   /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.eslintcache|\.DS_Store|CACHEDIR\.TAG|node_modules\/\.(cache|vite))$/;
+/** A virtualenv's copy differs in the project's path, which these files name. */
+const RELOCATED = /\/(bin|site-packages)\/[^/]+$/;
+const MOST_SCRIPT_BYTES = 1 << 20;
 /** A directory with more than this is named as a whole. */
 const MOST_NAMED = 10;
 
@@ -51,6 +54,11 @@ async function contentOf(root: string, path: RawPath, stats: Stats): Promise<str
 
 async function checkoutHas({ checkout, path: root }: Worktree, path: RawPath, stats: Stats): Promise<boolean> {
   const twin = statBelow(checkout, path);
+  if (twin?.isFile() && stats.isFile() && RELOCATED.test(path) && Math.max(twin.size, stats.size) < MOST_SCRIPT_BYTES) {
+    const text = (directory: string): string =>
+      readFileSync(below(directory, path), 'latin1').replaceAll(toRaw(directory), '');
+    if (text(root) === text(checkout)) return true;
+  }
   if (twin?.size !== stats.size || !(twin.isFile() || twin.isSymbolicLink())) return false;
   return (await contentOf(root, path, stats)) === (await contentOf(checkout, path, twin));
 }
