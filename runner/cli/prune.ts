@@ -16,7 +16,7 @@ function report(results: readonly Pruned[], dryRun: boolean): void {
     String(expired.length),
     String(kept),
     formatBytes(bytesBefore),
-    formatBytes(bytesAfter) + (inUse ? ' (in use, so not compacted)' : ''),
+    formatBytes(bytesAfter) + (inUse ? ' (in use, so not compressed)' : ''),
   ]);
   if (rows.length > 0) process.stdout.write(table([['PROJECT', 'EXPIRED', 'KEPT', 'BEFORE', 'AFTER'], ...rows]));
   const expired = count(results.flatMap((result) => result.expired).length, 'session');

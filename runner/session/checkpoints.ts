@@ -1,5 +1,6 @@
 // When a live session takes its checkpoints.
 import { redact, secretValues } from '../audit/redact.js';
+import { ignoring } from '../common/debug.js';
 import { messageOf } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { listSome, printable, shellQuote, shorten } from '../common/text.js';
@@ -8,12 +9,15 @@ import { describeChanges, type Changes } from '../snapshot/changes.js';
 import type { Checkpoint, CheckpointKind, Scope, Snapshot } from '../snapshot/checkpoint-log.js';
 import { compare } from '../snapshot/compare.js';
 import { pruneIfDue } from '../snapshot/expiry.js';
+import { StoreLimits } from '../snapshot/limits.js';
+import type { RawPath } from '../snapshot/names.js';
 import { Recorder, type CaptureOptions } from '../snapshot/recorder.js';
 import { removalTargets, type Command } from '../snapshot/removal-targets.js';
 import { resolveAll } from '../snapshot/repository/locate.js';
 import { leaveStashEntry } from '../snapshot/repository/stash-entry.js';
 import { withReader } from '../snapshot/store/object-reader.js';
 import { rememberSurvey, type Survey } from '../snapshot/survey.js';
+import { endangeredBy, type Unsaved } from '../snapshot/unsaved/endangered.js';
 import type { SessionRecord } from '../state/sessions.js';
 
 export interface CheckpointOptions {
@@ -28,8 +32,8 @@ export interface Checkpoints {
   /** Resolves once the project is saved. Nothing may run before that. */
   first: Promise<Survey>;
   take(cause?: string): Promise<Checkpoint>;
-  /** Resolves once all that the command could destroy has a copy. If it rejects, the command must not run. */
-  beforeDestructive(command: Command): Promise<void>;
+  /** Saves all that the command could destroy, and says what has no copy. If it rejects, the command must not run. */
+  beforeDestructive(command: Command): Promise<Unsaved>;
   /** Resolves once no checkpoint is under way. None starts until the function that it gives is called. */
   pause(): Promise<() => void>;
   /**
@@ -54,36 +58,51 @@ class LiveCheckpoints implements Checkpoints {
   private readonly recorder: Recorder;
   private queue: Promise<unknown> = Promise.resolve();
   /** A checkpoint that is asked for and not yet begun serves every command that comes meanwhile. */
-  private waiting: Promise<unknown> | undefined;
+  private waiting: Promise<RawPath[]> | undefined;
   private allowance = { walks: WALKS.most, at: performance.now() };
+  private limits: StoreLimits | undefined;
   private timer: NodeJS.Timeout | undefined;
   private finished: Promise<Changes> | undefined;
 
   constructor(private readonly options: CheckpointOptions) {
     this.recorder = new Recorder(options.record, options.reporter);
     this.first = this.open();
-    // The stat cache is only a shortcut, and the caller hears from `first` itself if that failed.
-    this.queue = this.first.then(() => this.recorder.store.locked(() => this.recorder.saveCache())).catch(() => {});
+    this.queue = this.first
+      .then(() => this.recorder.store.locked(() => this.recorder.saveCache()))
+      .catch(ignoring('the stat cache is only a shortcut, and the caller hears of a failure of `first` itself'));
   }
 
   take(cause = 'manual'): Promise<Checkpoint> {
     return this.enqueue(() => this.checkpoint('manual', cause, () => true));
   }
 
-  async beforeDestructive(command: Command): Promise<void> {
+  async beforeDestructive(command: Command): Promise<Unsaved> {
+    const unsaved = await this.checkpointFor(command);
+    return endangeredBy(command, this.options.record.project, unsaved, (await this.first).oversize);
+  }
+
+  /** Returns all that it had to leave out. */
+  private async checkpointFor(command: Command): Promise<RawPath[]> {
     const { record, settings } = this.options;
     const cause = `before ${shorten(redact(shellQuote(command.argv.slice(0, CAUSE_LENGTH)), secretValues(settings.env)), CAUSE_LENGTH)}`;
-    if (this.waiting) return void (await this.waiting);
+    if (this.waiting) return this.waiting;
     const allowed = this.spendWalk();
     const only = allowed ? undefined : removalTargets(command, record.project);
-    if (only) return void (await this.enqueue(() => this.checkpoint('command', cause, () => false, { only })));
-    await (this.waiting = this.enqueue(async () => {
+    if (only) {
+      return this.enqueue(async () => {
+        await this.checkpoint('command', cause, () => false, { only });
+        return this.recorder.unsaved();
+      });
+    }
+    this.waiting = this.enqueue(async () => {
       this.waiting = undefined;
       const started = performance.now();
       await this.checkpoint('command', cause, (last) => allowed && last.kind !== 'command');
       if (allowed)
         this.allowance.walks -= Math.min(WALKS.most, Math.floor((performance.now() - started) / WALKS.longMs));
-    }));
+      return this.recorder.unsaved();
+    });
+    return this.waiting;
   }
 
   pause(): Promise<() => void> {
@@ -101,7 +120,7 @@ class LiveCheckpoints implements Checkpoints {
     const { record, settings, reporter } = this.options;
     const changes = await store.locked(async () => {
       const exit = await recorder.commit(await recorder.capture(), isComplete ? 'exit' : 'manual', 'exit');
-      await recorder.saveCache().catch(() => {});
+      await recorder.saveCache().catch(ignoring('the stat cache is only a shortcut'));
       return withReader(store, async (reader) =>
         describeChanges(
           await compare(reader, start, exit),
@@ -109,10 +128,19 @@ class LiveCheckpoints implements Checkpoints {
         ),
       );
     });
+    await this.keepLimits();
     await pruneIfDue(store, record, this.addedBytes(), settings).catch((error: unknown) =>
       reporter.notice(`old sessions were not pruned: ${printable(messageOf(error))}`),
     );
     return changes;
+  }
+
+  private async keepLimits(): Promise<void> {
+    await this.limits
+      ?.keep()
+      .catch((error: unknown) =>
+        this.options.reporter.notice(`the snapshots could not be made smaller: ${printable(messageOf(error))}`),
+      );
   }
 
   private addedBytes(): number {
@@ -130,6 +158,7 @@ class LiveCheckpoints implements Checkpoints {
       if (obstacle) reporter.notice(`the snapshot is saved, but with no stash entry: ${obstacle}`);
     };
     const survey = await this.recorder.store.locked(() => this.recorder.open(settings, stash));
+    this.limits = new StoreLimits(this.recorder, settings);
     rememberSurvey(record.project, survey);
     if (survey.oversize.length > 0) {
       reporter.notice(`read-only, being too large or unreadable to save: ${listSome(survey.oversize)}`);
@@ -168,7 +197,7 @@ class LiveCheckpoints implements Checkpoints {
 
   private enqueue<T>(work: () => Promise<T>): Promise<T> {
     const result = this.queue.then(() => this.first).then(work);
-    this.queue = result.catch(() => {});
+    this.queue = result.catch(ignoring('the caller hears of it'));
     return result;
   }
 
@@ -182,9 +211,11 @@ class LiveCheckpoints implements Checkpoints {
     const { recorder } = this;
     if (!capture.only) await this.options.beforeEach?.();
     return recorder.store.locked(async () => {
-      const snapshot = await recorder.capture(capture);
+      const snapshot = await recorder.capture({ ...capture, skipsCaches: true });
       const last = recorder.log.read().at(-1)!;
       if (isSame(snapshot, last) && !always(last)) return last;
+      // Afterwards, so that the command does not wait for it.
+      void this.enqueue(() => this.keepLimits());
       return recorder.commit(snapshot, kind, cause, capture.only && { partial: true });
     });
   }

@@ -12,7 +12,7 @@ import { entryAt, type Change } from '../snapshot/compare.js';
 import { bulkDirectory } from '../snapshot/dependencies.js';
 import { closeIfKilled } from '../snapshot/killed-session.js';
 import { isAtOrBelow, toRaw, toText, type RawPath } from '../snapshot/names.js';
-import { hasContent, spawnPatch, writePatchTrees, type PatchOptions } from '../snapshot/patch.js';
+import { hasContent, patchTrees, spawnPatch, type PatchOptions } from '../snapshot/patch.js';
 import { capturePresent } from '../snapshot/present.js';
 import { Recorder } from '../snapshot/recorder.js';
 import { isSelected, type LaterEdits } from '../snapshot/rollback/choose-files.js';
@@ -159,7 +159,7 @@ export async function diffSession(record: SessionRecord, request: DiffRequest = 
     await refuseUnknown(reader, paths, [start, end, ...recorder.log.read().filter(({ kind }) => kind === 'exit')]);
     const changes = files.filter(({ path }) => isSelected(path, paths));
     const { shown, folded } = fold(changes, paths);
-    const trees = await recorder.writing((objects) => writePatchTrees(objects, shown));
+    const trees = await patchTrees(shown);
     async function* patch(options: PatchOptions = {}): AsyncGenerator<Buffer> {
       const child = spawnPatch(store, trees, options);
       const exited = gitExit(child);

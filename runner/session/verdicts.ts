@@ -3,6 +3,8 @@ import { appendAudit } from '../audit/append.js';
 import type { CommandEntry, Outcome } from '../audit/entry.js';
 import type { Answer, Judged } from '../channel/protocol.js';
 import { messageOf } from '../common/errors.js';
+import { listSome } from '../common/text.js';
+import type { Unsaved } from '../snapshot/unsaved/endangered.js';
 import type { SessionRecord } from '../state/sessions.js';
 import { isApproval, type Approvals, type Decision } from './approvals.js';
 import type { GateEvent } from './inside.js';
@@ -12,7 +14,7 @@ export interface VerdictOptions {
   approvals: Approvals;
   /** The environment inside, whose secret values stay out of the log. */
   env: Record<string, string>;
-  checkpoint(argv: string[], cwd: string): Promise<void>;
+  checkpoint(argv: string[], cwd: string): Promise<Unsaved>;
   answer(answer: Answer): void;
   onVerdict(entry: CommandEntry): void;
   onFailure(reason: string): void;
@@ -66,23 +68,37 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
 
   /** Why the exec may not run; undefined when it may. */
   async function settle({ exec, argv, parents }: Held, signal: AbortSignal): Promise<string | undefined> {
-    const { action, reason, rule } = exec.verdict;
+    let { verdict } = exec;
     let outcome: Outcome | undefined;
-    if (action === 'review') {
+    async function ask(): Promise<string | undefined> {
+      const { reason, rule } = verdict;
       const question = { kind: 'command', subject: exec.command, cwd: exec.cwd, parents, reason, rule } as const;
       const decision = await approvals.ask(question, signal);
       outcome = isApproval(decision) ? 'approved' : (decision as Outcome);
+      return REFUSALS[decision];
     }
-    let refusal = outcome && REFUSALS[outcome as Decision];
+    async function saveOrAsk(): Promise<string | undefined> {
+      const { files, isKnown } = await options.checkpoint(argv, exec.cwd);
+      // A review for another harm says nothing of files, unless the command's words do.
+      if (files.length === 0 || !(isKnown || verdict.undoable)) return undefined;
+      const reason = `It could destroy what has no copy, being too large for the snapshot or its disk, or unreadable: ${listSome(files)}.`;
+      verdict = { ...verdict, action: 'review', undoable: undefined, instead: undefined, reason };
+      const refusal = await ask();
+      // The project may have changed while the question waited.
+      if (refusal === undefined) await options.checkpoint(argv, exec.cwd);
+      return refusal && `${reason} ${refusal}`;
+    }
+    let refusal = verdict.action === 'review' ? await ask() : undefined;
     // What a person approves may change the project too.
-    if (refusal === undefined) {
-      refusal = await options.checkpoint(argv, exec.cwd).then(
-        () => undefined,
-        (error) => `It needs a checkpoint first, which failed: ${messageOf(error)}`,
-      );
-      if (refusal) exec = { ...exec, verdict: { ...exec.verdict, action: 'block', reason: refusal } };
-    }
-    log([entryOf(exec, outcome)]);
+    refusal ??= await saveOrAsk().catch((error: unknown) => {
+      verdict = {
+        ...verdict,
+        action: 'block',
+        reason: `It needs a checkpoint first, which failed: ${messageOf(error)}`,
+      };
+      return verdict.reason;
+    });
+    log([entryOf({ ...exec, verdict }, outcome)]);
     return refusal;
   }
 

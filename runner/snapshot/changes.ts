@@ -16,6 +16,8 @@ export interface Changes {
   hostExecuted: { path: string; when: string }[];
   /** What is new or changed, and too large or unreadable to have a copy. */
   unsaved: string[];
+  /** Caches, which have no copy, in which files were changed or deleted. */
+  caches: string[];
   /** Such as `branch main` and `the index`. */
   git: string[];
 }
@@ -51,18 +53,20 @@ export function describeChanges(changes: readonly Change[], git: readonly GitCha
     files: listFiles(changes.filter(({ before, after }) => before || after?.unsaved !== 'cache')),
     hostExecuted: changes.flatMap(hostExecuted),
     unsaved: changes.filter(lacksCopy).map(({ path }) => toText(path)),
+    caches: changes.filter(({ before }) => before?.unsaved === 'cache').map(({ path }) => toText(path)),
     git: git.map(describeItem),
   };
 }
 
 /** Lines, safe for a terminal, on what deserves a look. */
-export function warnings({ hostExecuted: executed, unsaved }: Changes): string[] {
+export function warnings({ hostExecuted: executed, unsaved, caches }: Changes): string[] {
   const named = executed.map(({ path, when }) => `${path} (${when})`);
   return [
     ...(named.length > 0
       ? [`your machine may run these changed files, so read them first: ${listSome(named, 20)}`]
       : []),
     ...(unsaved.length > 0 ? [`too large or unreadable to save: ${listSome(unsaved)}`] : []),
+    ...(caches.length > 0 ? [`files changed or deleted in caches, which have no copy: ${listSome(caches)}`] : []),
   ];
 }
 

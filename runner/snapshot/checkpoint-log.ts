@@ -1,12 +1,13 @@
 // A session's checkpoints, one JSON line each. A line is written last, so what it names is always in the store.
 import { appendFileSync, readFileSync, statSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as v from 'valibot';
-import { unlessMissing } from '../common/files.js';
+import { flushToDisk, unlessMissing, writeAtomic } from '../common/files.js';
 import { noticeOnce } from '../common/notices.js';
 import { Damage, parseStored } from '../common/stored.js';
 import { printable } from '../common/text.js';
 import { sessionDirectory } from '../state/sessions.js';
+import type { Tag } from './caches/claim.js';
 import type { RawPath } from './names.js';
 import type { Tracked } from './repository/locate.js';
 
@@ -23,6 +24,8 @@ export interface Snapshot {
   addedBytes: number;
   /** Databases that were written while they were copied, so that their copies may be corrupt. */
   torn?: RawPath[];
+  /** For each cache, how many of its files are as they were before the session. Not counted while that runs. */
+  untouched?: [RawPath, number][];
 }
 
 /** `rollback` is the project just before one, and `restored` just after. */
@@ -35,10 +38,16 @@ export interface Scope {
   maxFileBytes: number;
   maxBytes: number;
   timerSeconds?: number;
+  /** When the first walk began. */
+  since?: number;
+  /** The cache tags that count, by their directories. */
+  tags?: [RawPath, Tag][];
+  /** Directories whose tag does not count and that do not fit, with the largest untracked file that is saved there. */
+  output?: { paths: RawPath[]; maxFileBytes: number };
 }
 
 export interface Checkpoint extends Snapshot {
-  /** Counts from "1" in each session. */
+  /** Counts from "1" in each session. A gap is one that was thinned out. */
   id: string;
   /** ISO 8601. */
   time: string;
@@ -54,6 +63,8 @@ export interface Checkpoint extends Snapshot {
   scope?: Scope;
 }
 
+const lineOf = (checkpoint: Checkpoint): string => `\n${JSON.stringify(checkpoint)}`;
+
 const oid = v.pipe(v.string(), v.regex(/^[0-9a-f]{40}$/));
 const checkpointSchema = v.looseObject({
   id: v.string(),
@@ -67,6 +78,7 @@ const checkpointSchema = v.looseObject({
   files: v.number(),
   bytes: v.number(),
   addedBytes: v.number(),
+  untouched: v.optional(v.array(v.tuple([v.string(), v.number()]))),
   torn: v.optional(v.array(v.string())),
   goal: v.optional(v.looseObject({ id: v.string(), undo: v.boolean() })),
   later: v.optional(v.array(v.string())),
@@ -97,7 +109,7 @@ function parse(file: string, text: string): Checkpoint[] {
 export class CheckpointLog {
   readonly file: string;
   private known: Checkpoint[] = [];
-  private knownBytes = 0;
+  private knownStamp = '';
 
   constructor(session: string) {
     this.file = join(sessionDirectory(session), 'checkpoints.jsonl');
@@ -105,10 +117,11 @@ export class CheckpointLog {
 
   /** Oldest first. Other processes append too. */
   read(): readonly Checkpoint[] {
-    if (statSync(this.file, { throwIfNoEntry: false })?.size !== this.knownBytes) {
-      const data = unlessMissing(() => readFileSync(this.file)) ?? Buffer.alloc(0);
-      this.known = parse(this.file, data.toString());
-      this.knownBytes = data.length;
+    const stamp = this.stamp();
+    if (stamp !== this.knownStamp) {
+      const text = unlessMissing(() => readFileSync(this.file, 'utf8')) ?? '';
+      this.known = parse(this.file, text);
+      this.knownStamp = stamp;
     }
     return this.known;
   }
@@ -124,9 +137,19 @@ export class CheckpointLog {
 
   /** Only under the store's lock, after a `read`. */
   append(checkpoint: Checkpoint): void {
-    const line = Buffer.from(`\n${JSON.stringify(checkpoint)}`);
-    appendFileSync(this.file, line, { mode: 0o600 });
+    appendFileSync(this.file, lineOf(checkpoint), { mode: 0o600, flush: true });
+    if (this.known.length === 0) flushToDisk(dirname(this.file));
     this.known.push(checkpoint);
-    this.knownBytes += line.length;
+    this.knownStamp = this.stamp();
+  }
+
+  /** Only under the store's lock. */
+  replace(checkpoints: readonly Checkpoint[]): void {
+    writeAtomic(this.file, checkpoints.map(lineOf).join(''));
+  }
+
+  private stamp(): string {
+    const stats = statSync(this.file, { throwIfNoEntry: false });
+    return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : '';
   }
 }

@@ -44,10 +44,15 @@ async function compareEntries(reader: ObjectReader, change: Change, changes: Cha
   }
 }
 
-/** Parents come before what is in them. Only the trees that differ are read. */
+/** Parents come before what is in them. Only the trees that differ are read. A cache that has lost files is one change. */
 export async function compare(reader: ObjectReader, from: Snapshot, to: Snapshot): Promise<Change[]> {
   const changes: Change[] = [];
   await compareEntries(reader, { path: '', before: rootEntry(from), after: rootEntry(to) }, changes);
+  const untouched = new Map(to.untouched);
+  for (const [path, files] of from.untouched ?? []) {
+    if ((untouched.get(path) ?? files) >= files || changes.some((change) => change.path === path)) continue;
+    changes.push({ path, before: await entryAt(reader, from, path), after: await entryAt(reader, to, path) });
+  }
   return changes;
 }
 

@@ -1,14 +1,17 @@
 // Keeps a project's store bounded. The latest session of each directory, and any that is live, never expires.
-import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { flushToDisk } from '../common/files.js';
 import type { Settings } from '../config/settings.js';
-import { git } from '../git/host/run.js';
+import { locateRepository } from '../git/host/locate.js';
 import { listImporting } from '../git/import/journal.js';
-import { hasRecord, isLive, listSessions, sessionDirectory, type SessionRecord } from '../state/sessions.js';
+import { stateDirectory } from '../state/home.js';
+import { isLive, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
 import { CheckpointLog } from './checkpoint-log.js';
 import { resolveAll } from './repository/locate.js';
 import { unpin } from './repository/pins.js';
-import { Store, storeOwner } from './store/store.js';
+import { compact } from './store/compact.js';
+import { MOST_PACKS, Store, storeOwner } from './store/store.js';
 
 export interface Pruned {
   project: string;
@@ -17,7 +20,7 @@ export interface Pruned {
   kept: number;
   bytesBefore: number;
   bytesAfter: number;
-  /** A live session's store is not compacted: that would hold up its checkpoints. */
+  /** A live session's store is not compressed: that would hold up its checkpoints. */
   inUse: boolean;
 }
 
@@ -31,21 +34,8 @@ export interface PruneOptions extends Pick<Settings, 'keepDays' | 'maxStoreBytes
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 const LARGE_SHARE = 0.02;
-const PACKING = { 'pack.windowMemory': '64m', 'pack.deltaCacheSize': '32m', 'core.bigFileThreshold': '32m' };
-
-function sizeOf(store: Store): number {
-  return store.fileSizes().reduce((sum, size) => sum + size, 0);
-}
-
-async function sizeHeldBy(store: Store, sessions: readonly SessionRecord[]): Promise<number> {
-  const input = sessions
-    .filter(({ id }) => store.holds(id))
-    .map(({ id }) => `refs/sessions/${id}\n`)
-    .join('');
-  return input === ''
-    ? 0
-    : Number(await git(['rev-list', '--objects', '--disk-usage', '--stdin'], { ...store.git, input }));
-}
+/** When packs are merged only for being many, larger ones than this are left. */
+const SMALL_PACK_BYTES = 8 << 20;
 
 /** A rollback counts as use, so that it can be undone. */
 function lastUsed({ id, startedAt, endedAt }: SessionRecord): number {
@@ -75,35 +65,42 @@ async function chooseExpired(store: Store, sessions: SessionRecord[], options: P
   const kept = sessions.filter(isProtected);
   const young = sessions.filter((session) => !kept.includes(session) && !isOld(session));
   // The most of the young that fit, by bisection.
-  let [fitting, tooMany] = [sizeOf(store) <= options.maxStoreBytes ? young.length : 0, young.length + 1];
+  let [fitting, tooMany] = [store.size() <= options.maxStoreBytes ? young.length : 0, young.length + 1];
   while (tooMany - fitting > 1) {
     const middle = (fitting + tooMany) >> 1;
-    if ((await sizeHeldBy(store, [...kept, ...young.slice(0, middle)])) <= options.maxStoreBytes) fitting = middle;
+    const ids = [...kept, ...young.slice(0, middle)].map(({ id }) => id);
+    if ((await store.sizeHeldBy(ids)) <= options.maxStoreBytes) fitting = middle;
     else tooMany = middle;
   }
   const staying = new Set([...kept, ...young.slice(0, fitting)]);
   return sessions.filter((session) => !staying.has(session));
 }
 
-async function forget(store: Store, { id, project }: SessionRecord): Promise<void> {
-  const log = new CheckpointLog(id).read();
-  if (log.some((checkpoint) => checkpoint.git !== log[0]?.git))
-    await unpin(id, resolveAll(project, log[0]?.scope?.repositories ?? []));
-  // The record goes first, so that a kill leaves no session that is listed and cannot be rolled back.
-  const directory = sessionDirectory(id);
-  rmSync(join(directory, 'session.json'), { force: true });
-  rmSync(directory, { recursive: true, force: true });
-  store.release(id);
+async function forget(record: SessionRecord): Promise<void> {
+  const { id, project } = record;
+  const [start] = new CheckpointLog(id).read();
+  // The checkout has the pins of a worktree that is gone, and of a session that was killed as it started.
+  const checkout = locateRepository(storeOwner(record));
+  await unpin(id, [...resolveAll(project, start?.scope?.repositories ?? []), ...(checkout ? [checkout] : [])]);
+  // In one step, so that a kill leaves all of the session or none.
+  renameSync(sessionPath(id), join(stateDirectory('expired'), id));
+  flushToDisk(stateDirectory('sessions'));
 }
 
-async function repack(store: Store, compress: boolean): Promise<void> {
-  const options = { ...store.git, config: { ...PACKING, 'repack.writeBitmaps': 'false', 'pack.packSizeLimit': '1g' } };
-  await git(['repack', '-a', '-d', '-n', '-q', compress ? '-F' : '--window=0'], options);
-  await git(['prune', '--expire=now'], options);
-  // What a kill left half-made, here or in a capture.
-  const packs = readdirSync(store.file('objects/pack'));
-  const isWhole = (name: string): boolean => name.startsWith('pack-') && packs.includes(name.replace(/\.\w+$/, '.idx'));
-  for (const name of packs.filter((one) => !isWhole(one))) rmSync(store.file('objects/pack', name), { force: true });
+/** Finishes what `forget` began, also in a run that was killed. Returns whether any snapshots were released. */
+function releaseForgotten(store: Store): boolean {
+  // A session whose record is damaged is not listed, but it still has its directory.
+  const forgotten = store.sessions().filter((id) => !existsSync(sessionPath(id)));
+  for (const id of forgotten) store.release(id);
+  const expired = stateDirectory('expired');
+  for (const id of readdirSync(expired)) rmSync(join(expired, id), { recursive: true, force: true });
+  return forgotten.length > 0;
+}
+
+async function mergeSmallPacks(store: Store): Promise<void> {
+  const packs = store.packs();
+  const large = packs.filter((name) => statSync(store.file('objects/pack', `${name}.pack`)).size > SMALL_PACK_BYTES);
+  if (packs.length - large.length > MOST_PACKS) await compact(store, 'copy', large);
 }
 
 export function pruneProject(project: string, options: PruneOptions): Promise<Pruned> {
@@ -111,20 +108,21 @@ export function pruneProject(project: string, options: PruneOptions): Promise<Pr
   return store.locked(async () => {
     const sessions = listSessions().filter((session) => storeOwner(session) === project);
     const inUse = sessions.some((session) => session.id !== options.finished && isLive(session));
-    const bytesBefore = sizeOf(store);
+    const bytesBefore = store.size();
     const compress = Boolean(options.compress && !inUse && !options.dryRun);
     // A session should not expire for room that compression frees.
     const compressFirst = compress && bytesBefore > options.maxStoreBytes;
-    if (compressFirst) await repack(store, true);
+    if (compressFirst) await compact(store, 'compress');
     const expired = await chooseExpired(store, sessions, options);
     if (!options.dryRun) {
-      for (const session of expired) await forget(store, session);
-      for (const id of store.sessions()) if (!hasRecord(id)) store.release(id);
-      if (!inUse && (expired.length > 0 || (compress && !compressFirst)))
-        await repack(store, compress && !compressFirst);
+      for (const session of expired) await forget(session);
+      const released = releaseForgotten(store);
+      if (compress && !compressFirst) await compact(store, 'compress');
+      else if (released && (!inUse || bytesBefore > options.maxStoreBytes)) await compact(store, 'copy');
+      else if (!inUse) await mergeSmallPacks(store);
     }
     const kept = sessions.length - expired.length;
-    return { project, expired: expired.map(({ id }) => id), kept, bytesBefore, bytesAfter: sizeOf(store), inUse };
+    return { project, expired: expired.map(({ id }) => id), kept, bytesBefore, bytesAfter: store.size(), inUse };
   });
 }
 

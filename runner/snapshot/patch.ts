@@ -1,16 +1,26 @@
 // Has git print the changes: they are put in two trees of their own, under their real names.
+// Git's fsck refuses some names, so those trees stay out of the store's objects.
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { spawnGit } from '../git/host/run.js';
 import type { Change } from './compare.js';
 import { isDirectory } from './modes.js';
 import { baseName, parentPath, type RawPath } from './names.js';
-import type { ObjectWriter } from './store/object-writer.js';
+import { looseObject } from './store/object-writer.js';
+import { makeReaderDirectory } from './store/readers.js';
 import type { Store } from './store/store.js';
 import { encodeTree, type Entry } from './store/tree-format.js';
 
 export interface PatchOptions {
   stat?: boolean;
   columns?: number;
+}
+
+export interface PatchTrees {
+  sides: string[];
+  /** The file of each tree, by its id. */
+  objects: Map<string, Buffer>;
 }
 
 /** Git calls a larger file binary without reading it. */
@@ -20,7 +30,11 @@ export function hasContent(entry: Entry | undefined): entry is Entry {
   return entry !== undefined && !entry.unsaved && !isDirectory(entry.mode);
 }
 
-async function treeOf(objects: ObjectWriter, changes: readonly Change[], side: 'before' | 'after'): Promise<string> {
+async function treeOf(
+  objects: PatchTrees['objects'],
+  changes: readonly Change[],
+  side: 'before' | 'after',
+): Promise<string> {
   const directories = new Map<RawPath, Entry[]>([['', []]]);
   const entriesOf = (path: RawPath): Entry[] => {
     if (!directories.has(path)) {
@@ -33,24 +47,39 @@ async function treeOf(objects: ObjectWriter, changes: readonly Change[], side: '
   let oid = '';
   // Each directory was added after its parent, so this ends with the top.
   for (const [path, entries] of [...directories].reverse()) {
-    oid = objects.add('tree', await encodeTree(entries));
+    const tree = looseObject('tree', await encodeTree(entries));
+    oid = tree.oid;
+    objects.set(oid, tree.content);
     if (path !== '') entriesOf(parentPath(path)).push({ name: baseName(path), mode: 0o40755, oid });
   }
   return oid;
 }
 
-/** Nothing refers to the trees, so the next `prune` removes them. */
-export async function writePatchTrees(objects: ObjectWriter, changes: readonly Change[]): Promise<string[]> {
-  return [await treeOf(objects, changes, 'before'), await treeOf(objects, changes, 'after')];
+export async function patchTrees(changes: readonly Change[]): Promise<PatchTrees> {
+  const objects = new Map<string, Buffer>();
+  return { sides: [await treeOf(objects, changes, 'before'), await treeOf(objects, changes, 'after')], objects };
 }
 
 export function spawnPatch(
   store: Store,
-  trees: readonly string[],
+  { sides, objects }: PatchTrees,
   { stat, columns }: PatchOptions,
 ): ChildProcessWithoutNullStreams {
   const form = stat ? `--stat=${columns ?? 1000}` : '--patch';
   const args = ['diff-tree', '-r', '--find-renames', '--no-ext-diff', '--no-textconv', form];
   const config = { ...store.git.config, 'core.quotePath': 'false', 'core.bigFileThreshold': LARGEST_TEXT };
-  return spawnGit([...args, ...trees], { ...store.git, config, input: '' });
+  const directory = makeReaderDirectory(store);
+  const remove = (): void => rmSync(directory, { recursive: true, force: true });
+  try {
+    for (const [oid, content] of objects) {
+      mkdirSync(join(directory, oid.slice(0, 2)), { recursive: true });
+      writeFileSync(join(directory, oid.slice(0, 2), oid.slice(2)), content);
+    }
+  } catch (error) {
+    remove();
+    throw error;
+  }
+  // Relative to the store, where git runs: a colon in the path would split it.
+  const env = { ...store.git.env, GIT_ALTERNATE_OBJECT_DIRECTORIES: relative(store.path, directory) };
+  return spawnGit([...args, ...sides], { ...store.git, env, config, input: '' }).on('exit', remove);
 }

@@ -25,7 +25,8 @@ export async function capturePresent(
     const snapshot = await recorder.capture({ keeps: (path) => kept.has(path) });
     const changes = await compare(reader, target, snapshot);
     const wanted = changes.filter(
-      (change) => change.after?.unsaved === 'cache' && (isTree(change.before) || alsoSave(change)),
+      (change) =>
+        change.after?.unsaved === 'cache' && !change.before?.unsaved && (isTree(change.before) || alsoSave(change)),
     );
     if (wanted.every(({ path }) => kept.has(path))) return { snapshot, changes };
     for (const { path } of wanted) kept.add(path);

@@ -1,5 +1,4 @@
-import { existsSync, statfsSync, statSync, utimesSync } from 'node:fs';
-import { uptime } from 'node:os';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
@@ -8,21 +7,25 @@ import { formatBytes, printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
 import { projectDirectory } from '../state/projects.js';
 import type { SessionRecord } from '../state/sessions.js';
+import { Caches, judgeBy, untouchedIn, watchedCaches } from './caches/caches.js';
 import { CheckpointLog, type Checkpoint, type CheckpointKind, type Scope, type Snapshot } from './checkpoint-log.js';
 import { findTorn } from './databases/torn.js';
-import type { RawPath } from './names.js';
+import { isAtOrBelow, type RawPath } from './names.js';
+import { openingScan, shedBy } from './opening.js';
 import { captureGit, type CapturedGit } from './repository/capture-git.js';
 import { GitComparer } from './repository/compare-git.js';
 import { locateSubmodules, locateTop, resolveAll } from './repository/locate.js';
-import { pin } from './repository/pins.js';
+import { pin, pinStaged } from './repository/pins.js';
+import { addCommit } from './store/commits.js';
 import { withReader, type ObjectReader } from './store/object-reader.js';
 import { ObjectWriter } from './store/object-writer.js';
 import { Store, storeOwner } from './store/store.js';
 import { encodeTree } from './store/tree-format.js';
 import { surveyOf, type Survey } from './survey.js';
-import { chooseOversize, fittingFileSize, pendingSizes } from './walk/budget.js';
+import { BYTES_PER_OBJECT, fittingFileSize, pendingSizes, sizeInStore } from './walk/budget.js';
+import { unsavedIn } from './unsaved/list.js';
 import { Directory } from './walk/directory.js';
-import { folderAt, type Folder } from './walk/folder.js';
+import type { Folder } from './walk/folder.js';
 import { findShared, unshare } from './walk/hard-links.js';
 import { save } from './walk/save.js';
 import { scan, select, type ScanRules } from './walk/scan.js';
@@ -35,6 +38,8 @@ export interface CaptureOptions {
   keeps?: (path: RawPath) => boolean;
   /** In place of the session's own limit. */
   maxFileBytes?: number;
+  /** Spares the walk that finds out whether caches have lost files. */
+  skipsCaches?: boolean;
 }
 
 interface View {
@@ -43,29 +48,26 @@ interface View {
   torn?: RawPath[];
 }
 
-/** Room that we leave on the disk, for trees and for everyone else. */
-const RESERVED_BYTES = 4 << 20;
-const BYTES_PER_OBJECT = 128;
 const PROGRESS_LABEL = 'snapshot';
-
-const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + size + BYTES_PER_OBJECT, 0);
 
 /** Captures one session's project into the store, and records its checkpoints. Use it only under `store.locked`. */
 export class Recorder {
   readonly store: Store;
   readonly log: CheckpointLog;
   private readonly cacheFile: string;
-  private opening: Folder | undefined;
+  private readonly caches: Caches;
   /** The latest capture, the latest that a checkpoint holds, and what the stat cache has. */
   private captured: View | undefined;
   private recorded: View | undefined;
   private cached: View | undefined;
+  private generation: string | undefined;
 
   constructor(
     readonly record: SessionRecord,
     private readonly reporter?: Reporter,
   ) {
     this.store = new Store(storeOwner(record));
+    this.caches = new Caches(record.project);
     this.log = new CheckpointLog(record.id);
     this.cacheFile = join(projectDirectory(record.project), 'stat-cache');
   }
@@ -93,58 +95,72 @@ export class Recorder {
     const { project } = this.record;
     const { maxFileBytes, maxSnapshotBytes: maxBytes } = settings;
     const top = await locateTop(project);
-    const oversize = new Set<RawPath>();
-    const rules = { repository: top !== undefined, opening: true, maxFileBytes, oversize, keeps: () => false };
+    const since = Date.now();
+    const room = this.store.room();
+    const opening = { record: this.record, settings, caches: this.caches, isRepository: top !== undefined, room };
     return this.inProject(async (directory) => {
-      let root = await scan(directory, rules, (await this.lastView())?.root);
-      for (const path of chooseOversize(root, maxBytes)) oversize.add(path);
-      if (root.bytes > maxBytes || [...oversize].some((path) => folderAt(root, path)))
-        root = await scan(directory, rules, root);
-      const needed = sum(pendingSizes(root));
-      if (needed > 0 && needed > this.room()) {
+      const scanned = await openingScan(directory, (await this.lastView())?.root, opening);
+      const { rules, settled } = scanned;
+      let { root } = scanned;
+      const needed = sizeInStore(pendingSizes(root));
+      if (needed > 0 && needed > this.store.room()) {
         throw new SandboxError(
-          `the snapshot needs ${formatBytes(needed)}, and the disk that holds ${this.store.path} has ${formatBytes(this.room())} to spare. Free some space, for example with \`sandbox prune\`, or set SANDBOX_HOME to another disk.`,
+          `the snapshot needs ${formatBytes(needed)}, and the disk that holds ${this.store.path} has ${formatBytes(this.store.room())} to spare. Free some space, for example with \`sandbox prune\`, or set SANDBOX_HOME to another disk.`,
         );
       }
       const shared = findShared(root);
       const stillShared = await unshare(directory, shared, this.reporter);
       if (shared.size > 0) root = await scan(directory, rules, root);
       const files = await this.saveFiles(directory, root);
-      const survey = await surveyOf(project, root, [...oversize, ...stillShared]);
+      const survey = await surveyOf(project, root, [...settled.oversize, ...stillShared]);
       const repositories = top ? [top, ...locateSubmodules(project, top, survey.nestedRepositories)] : [];
       const scope = {
         repositories,
-        oversize: [...oversize],
+        ...settled,
+        since,
         maxFileBytes,
         maxBytes,
         timerSeconds: settings.checkpointSeconds,
       };
       await beforeGit(survey, scope);
-      this.opening = root;
-      await this.commit(await this.withGit(files, root, scope), 'start', 'start', { scope });
+      const snapshot = await this.withGit(files, root, scope);
+      await pinStaged(this.record, resolveAll(project, repositories), snapshot.git, this.store);
+      await this.commit({ ...snapshot, untouched: untouchedIn(root, watchedCaches(root), since) }, 'start', 'start', {
+        scope,
+      });
       return survey;
     });
   }
 
   /** Stores the project as it is now. Nothing keeps the result from `prune` until it is committed. */
-  capture({ only, keeps, maxFileBytes }: CaptureOptions = {}): Promise<Snapshot> {
-    const { scope } = this;
+  capture({ only, keeps, maxFileBytes, skipsCaches }: CaptureOptions = {}): Promise<Snapshot> {
+    const { scope, caches } = this;
+    const judge = judgeBy(scope);
+    const watched = skipsCaches ? [] : (this.start.untouched ?? []).map(([path]) => path);
     const rules: ScanRules = {
       repository: scope.repositories.length > 0,
       opening: false,
       maxFileBytes: maxFileBytes ?? scope.maxFileBytes,
       oversize: new Set(scope.oversize),
-      // Otherwise an agent could take a directory out of the snapshot by leaving a tag in it.
-      keeps: keeps ?? ((path) => folderAt(this.opening, path)?.cache === false),
+      shed: shedBy(scope, caches),
+      isCache: (path, claim) => caches.accepts(path, claim, judge) && !keeps?.(path),
+      walksCache: (path) => watched.some((cache) => isAtOrBelow(path, cache)),
     };
     const selection = only && select(only);
     return this.inProject(async (directory) => {
       let root = await scan(directory, rules, (await this.lastView())?.root, selection);
+      if (await caches.findTracked()) root = await scan(directory, rules, root, selection);
       const sizes = pendingSizes(root);
-      const fitting = sizes.length > 0 ? fittingFileSize(sizes, Math.min(scope.maxBytes, this.room())) : Infinity;
+      const fitting = sizes.length > 0 ? fittingFileSize(sizes, Math.min(scope.maxBytes, this.store.room())) : Infinity;
       if (fitting < Infinity) root = await scan(directory, { ...rules, maxFileBytes: fitting }, root, selection);
-      return this.withGit(await this.saveFiles(directory, root, only), root, only ? undefined : scope);
+      const snapshot = await this.withGit(await this.saveFiles(directory, root, only), root, only ? undefined : scope);
+      return { ...snapshot, untouched: untouchedIn(root, watched, scope.since ?? 0) };
     });
+  }
+
+  /** What the latest capture had to leave out, apart from caches. */
+  unsaved(): RawPath[] {
+    return unsavedIn(this.captured!.root);
   }
 
   /** Makes a checkpoint of the latest capture. */
@@ -161,18 +177,19 @@ export class Recorder {
         await pin(this.record.id, await comparer.compare(last.git, snapshot.git), comparer);
       });
     }
-    const time = new Date();
-    const commit = await this.writing(async (objects) => {
-      const parts = { files: snapshot.tree, git: this.captured!.git.tree };
-      const tree = await encodeTree(Object.entries(parts).map(([name, oid]) => ({ name, oid, mode: 0o40755 })));
-      const author = `sandbox <sandbox@localhost> ${Math.floor(time.getTime() / 1000)} +0000`;
-      const head = [`tree ${objects.add('tree', tree)}`, ...(last ? [`parent ${last.commit}`] : [])];
-      const lines = [...head, `author ${author}`, `committer ${author}`, '', cause.replaceAll('\0', ' '), ''];
-      return objects.add('commit', Buffer.from(lines.join('\n')));
-    });
-    this.store.setTip(this.record.id, commit);
+    const time = new Date().toISOString();
+    let commit = last?.commit;
+    // When nothing has changed, the line in the log is all that has to reach the disk.
+    if (commit === undefined || last?.tree !== snapshot.tree || last.git !== snapshot.git) {
+      commit = await this.writing(async (objects) => {
+        const parts = { files: snapshot.tree, git: this.captured!.git.tree };
+        const tree = await encodeTree(Object.entries(parts).map(([name, oid]) => ({ name, oid, mode: 0o40755 })));
+        return addCommit(objects, { tree: objects.add('tree', tree), parents: last ? [last.commit] : [], time, cause });
+      });
+      this.store.setTip(this.record.id, commit);
+    }
     const id = String(Number(last?.id ?? 0) + 1);
-    const checkpoint = { id, time: time.toISOString(), kind, cause, ...snapshot, commit, ...more };
+    const checkpoint = { id, time, kind, cause, ...snapshot, commit, ...more };
     this.log.append(checkpoint);
     this.recorded = this.captured;
     return checkpoint;
@@ -188,20 +205,18 @@ export class Recorder {
   }
 
   private async lastView(): Promise<View | undefined> {
+    const generation = this.store.generation();
+    const isHeld = ({ root, git }: View): boolean =>
+      this.log.read().some((checkpoint) => checkpoint.tree === root.tree && checkpoint.git === git.state);
+    // Compaction removes all that no checkpoint holds.
+    if (generation !== this.generation && this.captured && !isHeld(this.captured)) this.captured = undefined;
+    this.generation = generation;
     if (this.captured) return this.captured;
     const cache = await readStatCache<{ session: string; git: CapturedGit }>(this.cacheFile);
     // The objects that it names went with its session.
     if (!cache || !this.store.holds(cache.extra.session)) return undefined;
-    // A power cut empties the newest loose objects. They are written again only if their files are read again.
-    const isFromLastBoot = statSync(this.cacheFile).mtimeMs < Date.now() - uptime() * 1000;
-    if (isFromLastBoot && this.store.fileSizes().includes(0)) return undefined;
-    if (isFromLastBoot) utimesSync(this.cacheFile, new Date(), new Date());
-    return (this.captured = this.cached = { root: cache.root, git: cache.extra.git });
-  }
-
-  private room(): number {
-    const { bavail, bsize } = statfsSync(this.store.path);
-    return Math.max(0, bavail * bsize - RESERVED_BYTES);
+    this.captured = this.cached = { root: cache.root, git: cache.extra.git };
+    return this.captured;
   }
 
   private async inProject<T>(work: (directory: Directory) => Promise<T>): Promise<T> {
@@ -229,7 +244,7 @@ export class Recorder {
     root: Folder,
     only?: readonly RawPath[],
   ): Promise<Omit<Snapshot, 'git'>> {
-    const total = sum(pendingSizes(root)) + 1;
+    const total = sizeInStore(pendingSizes(root)) + 1;
     let done = 0;
     const advance = (bytes: number): void =>
       this.reporter?.progress(PROGRESS_LABEL, Math.min((done += bytes + BYTES_PER_OBJECT), total - 1), total);

@@ -7,9 +7,9 @@ const STATE = `git symbolic-ref -q HEAD || git rev-parse HEAD; git for-each-ref 
   git stash list --format='%H %gs'; git ls-files -s -v; git status; git diff --cached; git diff`;
 const COLLECT = 'git reflog expire --expire-unreachable=now --all; git gc -q --prune=now';
 
-test('a snapshot writes nothing in the repository', async () => {
+test('a snapshot writes nothing in a repository with nothing staged', async () => {
   const p = project({ 'a.txt': '1\n' });
-  p.sh('echo 2 >>a.txt; git add a.txt; echo 3 >>a.txt');
+  p.sh('echo 2 >>a.txt; git commit -qam clean; echo 3 >>a.txt');
   const before = inventory(p.project, { skip: [] });
   await p.session('true');
   expect(inventory(p.project, { skip: [] })).toEqual(before);

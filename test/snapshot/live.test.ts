@@ -64,6 +64,20 @@ describeEachEngine('snapshots', (engine) => {
     expect([p.read('f100'), existsSync(p.path('f99'))]).toEqual(['100\n', false]);
   });
 
+  test('when the store cannot be written, rm is refused and the file stays', async () => {
+    const p = project();
+    const script = 'echo work >a; echo ready; read; rm a; echo "rm $?"';
+    const { child, output, done } = p.start(['run', '--engine', engine, '--', 'bash', '-c', script]);
+    await expect.poll(() => output.stdout, { timeout: 60_000 }).toBe('ready\n');
+    p.sh('rm -r objects; touch objects', p.store());
+    child.stdin.end('\n');
+    expect(await done).toMatchObject({
+      stdout: 'ready\nrm 126\n',
+      stderr: expect.stringContaining('It needs a checkpoint first, which failed'),
+    });
+    expect(p.read('a')).toBe('work\n');
+  });
+
   test('--snapshot stash leaves one entry, which a rollback keeps', async () => {
     const p = project({ 'a.txt': 'old\n' });
     p.sh('echo unsaved >a.txt');

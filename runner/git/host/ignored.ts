@@ -4,7 +4,7 @@ import { fieldsOf } from './run.js';
 import { locateRepository } from './locate.js';
 
 /** The nearest checkout above `path`: git refuses a question about a file in a submodule. */
-function checkoutOf(project: string, path: string): string {
+export function checkoutOf(project: string, path: string): string {
   const parent = resolve(project, path, '..');
   return parent.length <= project.length ? project : locateRepository(parent) ? parent : checkoutOf(project, parent);
 }

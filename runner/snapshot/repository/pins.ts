@@ -1,11 +1,20 @@
 // A ref, stash entry or index that has changed may have been all that kept its objects from `git gc`.
-// So both sides of each change get a ref in the repository. A session that changes none writes nothing there.
-import { copyFileSync } from 'node:fs';
+// So both sides of each change get a ref in the repository, and so does what is staged at the start.
+import { hash } from 'node:crypto';
+import { copyFileSync, existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { readText } from '../../common/files.js';
 import { type Repository } from '../../git/host/locate.js';
 import { isObjectId } from '../../git/files/refs.js';
 import { parseReflog } from '../../git/files/reflog.js';
 import { HostRepository } from '../../git/host/repository.js';
+import { projectDirectory } from '../../state/projects.js';
+import type { SessionRecord } from '../../state/sessions.js';
+import type { Store } from '../store/store.js';
 import type { GitChange, GitComparer } from './compare-git.js';
+
+/** In SHA-1 and SHA-256. An entry of `git add -N` names one, and a rollback writes it anew. */
+const EMPTY_BLOBS = ['sha1', 'sha256'].map((algorithm) => hash(algorithm, 'blob 0\0'));
 
 export function pinPrefix(session: string): string {
   return `refs/sandbox/keep/${session}/`;
@@ -24,10 +33,10 @@ export async function existingAmong(oids: readonly string[], host: HostRepositor
 }
 
 /** A tree that holds all that an index names. */
-async function treeOfIndex(file: string, host: HostRepository): Promise<string[]> {
+async function treeOfIndex(file: string, host: HostRepository, copy = `${file}-tree`): Promise<string[]> {
   // `write-tree` rewrites the index that it is given.
-  copyFileSync(file, `${file}-tree`);
-  const withIndex = { env: { GIT_INDEX_FILE: `${file}-tree` }, config: { 'core.splitIndex': 'false' } };
+  copyFileSync(file, copy);
+  const withIndex = { env: { GIT_INDEX_FILE: copy }, config: { 'core.splitIndex': 'false' } };
   const written = await host.attempt(['write-tree'], withIndex);
   if (written.status === 0) return [written.stdout.toString().trim()];
   // In the middle of a merge there is no such tree, and a flat one serves as well.
@@ -47,20 +56,53 @@ export async function pin(session: string, changes: readonly GitChange[], compar
         else if (value) oids.push(...(await treeOfIndex(comparer.indexCopy(value).file, host)));
       }
     }
-    const pins = [...(await existingAmong(oids, host))].map((to) => ({
-      name: pinPrefix(session) + to,
-      to,
-      force: true,
-    }));
-    await host.moveRefs(pins, { reason: 'sandbox: pinned' });
-    host.returnToOwner();
+    await pinObjects(session, oids, host);
   }
+}
+
+async function pinObjects(session: string, oids: readonly string[], host: HostRepository): Promise<void> {
+  const pins = [...(await existingAmong(oids, host))].map((to) => ({ name: pinPrefix(session) + to, to, force: true }));
+  await host.moveRefs(pins, { reason: 'sandbox: pinned' });
+  host.returnToOwner();
+}
+
+/** Before a session can unstage it. A git `state` that had nothing staged is remembered, and costs no git next time. */
+export async function pinStaged(
+  { id, project }: SessionRecord,
+  repositories: readonly Repository[],
+  state: string,
+  store: Store,
+): Promise<void> {
+  const cleanFile = join(projectDirectory(project), 'nothing-staged');
+  if (repositories.length === 0 || readText(cleanFile) === state) return;
+  let isClean = true;
+  for (const repository of repositories) {
+    const [host, index] = [new HostRepository(repository), join(repository.gitDirectory, 'index')];
+    if (!existsSync(index)) continue;
+    // With no commit yet it fails, and all is staged.
+    if ((await host.attempt(['diff-index', '--cached', '--quiet', 'HEAD', '--'])).status === 0) continue;
+    isClean = false;
+    await pinObjects(id, await treeOfIndex(index, host, store.temporary('staged')), host);
+  }
+  if (isClean) writeFileSync(cleanFile, state);
+}
+
+/** Whether the repository still has all that the index before this change names. */
+export async function isIndexWhole({ repository, before }: GitChange, comparer: GitComparer): Promise<boolean> {
+  if (before === undefined) return true;
+  const host = new HostRepository(repository);
+  const env = { GIT_INDEX_FILE: comparer.indexCopy(before).file };
+  const { status, stdout } = await host.attempt(['ls-files', '--stage', '-t'], { env });
+  // A partial clone rightly lacks what is outside a sparse checkout, which is marked S.
+  const blobs = new Set(stdout.toString().match(/(?<=^[^S] 1[02]0\d{3} )[0-9a-f]+/gm));
+  return status === 0 && (await host.missing([...blobs].filter((oid) => !EMPTY_BLOBS.includes(oid)))).size === 0;
 }
 
 export async function unpin(session: string, repositories: readonly Repository[]): Promise<void> {
   for (const repository of repositories) {
     const host = new HostRepository(repository);
     const pins = [...(await host.refs())].filter(([name]) => name.startsWith(pinPrefix(session)));
+    if (pins.length === 0) continue;
     await host.moveRefs(
       pins.map(([name, from]) => ({ name, from })),
       { reason: 'sandbox: unpinned' },

@@ -1,9 +1,9 @@
 import { symbolicTarget } from '../../git/files/refs.js';
 import { HostRepository } from '../../git/host/repository.js';
 import type { GitState } from '../repository/capture-git.js';
-import type { GitChange } from '../repository/compare-git.js';
+import type { GitChange, GitComparer } from '../repository/compare-git.js';
 import type { Tracked } from '../repository/locate.js';
-import { existingAmong, objectsIn } from '../repository/pins.js';
+import { existingAmong, isIndexWhole, objectsIn } from '../repository/pins.js';
 import type { Choice, LaterEdits } from './choose-files.js';
 import type { Authorship, Edit } from './later-edits.js';
 
@@ -41,6 +41,7 @@ export async function chooseGit(
   [target, present]: [GitState, GitState],
   authorship: Authorship,
   later: LaterEdits,
+  comparer: GitComparer,
 ): Promise<Choice<GitChange> & { commits: Commit[] }> {
   const choice: Choice<GitChange> = { restore: [], conflicts: [], kept: [], lost: [] };
   const commits: Commit[] = [];
@@ -62,6 +63,7 @@ export async function chooseGit(
       const inUse = change.item === current ? headStays && !change.before : checkedOut.includes(change.item);
       if (isShared(change) && !inUse) choice.conflicts.push(change);
       if (inUse || stays(change)) choice.kept.push(change);
+      else if (change.item === 'index' && !(await isIndexWhole(change, comparer))) choice.lost.push(change);
       else if (needed(change).every((oid) => existing.has(oid))) choice.restore.push(change);
       else choice.lost.push(change);
     }

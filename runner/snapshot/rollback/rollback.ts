@@ -116,7 +116,7 @@ export class Rollback {
     const files = chooseFiles(changes, { authorship, databases, paths, later, isRerun: interrupted !== undefined });
     const gitChanges = paths.length > 0 ? [] : await comparer.compare(target.git, snapshot.git);
     const states = await Promise.all([comparer.state(target.git), comparer.state(snapshot.git)]);
-    const git = await chooseGit(gitChanges, states, authorship, later);
+    const git = await chooseGit(gitChanges, states, authorship, later, comparer);
     const names = (list: 'conflicts' | 'kept' | 'lost'): string[] => [
       ...listFiles(files[list]).map(({ path }) => path),
       ...git[list].map(describeItem),

@@ -17,6 +17,11 @@ export function attemptsAround(
 export function findCheckpoint(log: readonly Checkpoint[], id: string): Checkpoint {
   const found = log.find((checkpoint) => checkpoint.id === id);
   if (found) return found;
+  if (/^[1-9]\d*$/.test(id) && Number(id) < Number(log.at(-1)?.id)) {
+    throw new SandboxError(
+      `checkpoint ${id} was thinned out, to keep the snapshots within their size limits. \`sandbox checkpoint --list\` shows those that remain.`,
+    );
+  }
   throw new SandboxError(
     `this session has no checkpoint "${printable(id)}". \`sandbox checkpoint --list\` shows them.`,
   );

@@ -1,7 +1,9 @@
 import { createHash, hash } from 'node:crypto';
-import { fstatSync, mkdirSync, readdirSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { fstatSync, mkdirSync, readdirSync, readSync, renameSync, statSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
+import { flushToDisk } from '../../common/files.js';
 import { isDue, rest } from '../pace.js';
 import { indexHas } from './pack-index.js';
 import { PackWriter, type ObjectType } from './pack-writer.js';
@@ -9,8 +11,8 @@ import type { Store } from './store.js';
 
 /** The most of a file that is read and hashed without a rest. */
 export const CHUNK_BYTES = 1 << 19;
-/** A capture with more objects than this writes a pack. */
-const MOST_LOOSE = 48;
+/** A capture with more objects than this writes a pack, which takes three flushes in all. */
+const MOST_LOOSE = 8;
 /** These bound the memory that a pack's index takes while it is built, and keep its offsets short. */
 const PACK_OBJECTS = 1 << 16;
 const PACK_BYTES = 1 << 30;
@@ -27,7 +29,13 @@ function withHeader(type: ObjectType, body: Buffer): Buffer {
   return scratch.subarray(0, length);
 }
 
-/** Adds objects to a locked store, each content once. Nothing is sure to be there until `flush`. */
+/** An object's id, and the content of its file when it is in no pack. */
+export function looseObject(type: ObjectType, body: Buffer): { oid: string; content: Buffer } {
+  const whole = withHeader(type, body);
+  return { oid: hash('sha1', whole), content: deflateSync(whole, { level: 0 }) };
+}
+
+/** Adds objects to a locked store, each content once. After `flush` they are there, and survive a power cut. */
 export class ObjectWriter {
   addedBytes = 0;
   private readonly few = new Map<string, { type: ObjectType; body: Buffer }>();
@@ -83,16 +91,30 @@ export class ObjectWriter {
   }
 
   async flush(): Promise<void> {
-    for (const [oid, { type, body }] of this.few) {
-      const [temporary, file] = [this.store.temporary('object'), this.looseFile(oid)];
-      writeFileSync(temporary, deflateSync(withHeader(type, body), { level: 0 }));
-      mkdirSync(dirname(file), { recursive: true });
-      renameSync(temporary, file);
-      if (isDue()) await rest();
+    await this.flushLoose();
+    if (this.pack?.count) {
+      this.packIndexes().push(await this.pack.finish(join(this.objects, 'pack')));
+      flushToDisk(join(this.objects, 'pack'));
     }
-    this.few.clear();
-    if (this.pack?.count) this.packIndexes().push(await this.pack.finish(join(this.objects, 'pack')));
     this.close();
+  }
+
+  private async flushLoose(): Promise<void> {
+    // Side by side, so that the file system can serve them with one write of its journal.
+    const writes = [...this.few].map(([oid, { type, body }]) =>
+      writeFile(this.store.temporary(oid), looseObject(type, body).content, { flush: true }),
+    );
+    await Promise.allSettled(writes);
+    await Promise.all(writes);
+    const changed = new Set<string>();
+    for (const oid of this.few.keys()) {
+      const file = this.looseFile(oid);
+      if (mkdirSync(dirname(file), { recursive: true })) changed.add(this.objects);
+      renameSync(this.store.temporary(oid), file);
+      changed.add(dirname(file));
+    }
+    for (const directory of changed) flushToDisk(directory);
+    this.few.clear();
   }
 
   close(): void {
@@ -104,7 +126,7 @@ export class ObjectWriter {
     if (this.few.has(oid) || this.pack?.has(oid)) return true;
     if (this.packIndexes().some((index) => indexHas(index, oid))) return true;
     if (this.loose && !this.loose.has(oid.slice(0, 2))) return false;
-    // A power cut can leave a loose object empty.
+    // Release 1 did not flush, so a power cut may have left one of its objects empty.
     return Boolean(statSync(this.looseFile(oid), { throwIfNoEntry: false })?.size);
   }
 

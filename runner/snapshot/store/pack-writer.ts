@@ -1,4 +1,4 @@
-// Writes a git pack with no compression and no deltas: `sandbox prune` adds both later.
+// Writes a git pack with no compression and no deltas: compact.ts adds both later.
 import { createHash } from 'node:crypto';
 import { closeSync, fsync, ftruncateSync, openSync, readSync, renameSync, writeSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';

@@ -1,15 +1,30 @@
 // The store is a bare git repository outside the project. We write its objects ourselves, and git reads them.
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
-import { writeAtomic } from '../../common/files.js';
+import { flushToDisk, readText, writeAtomic } from '../../common/files.js';
 import { withLock } from '../../common/lock.js';
-import type { GitOptions } from '../../git/host/run.js';
+import { git, type GitOptions } from '../../git/host/run.js';
 import { hasFormat } from '../../state/format.js';
 import { projectDirectory } from '../../state/projects.js';
 import type { SessionRecord } from '../../state/sessions.js';
 
 const FORMAT = 1;
+/** Room that we leave on the disk, for trees and for everyone else. */
+const RESERVED_BYTES = 4 << 20;
+/** Each capture reads the index of every pack, so more than this are merged. */
+export const MOST_PACKS = 100;
 const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tlogAllRefUpdates = false\n';
 
 /** A checkout and its worktrees hold much the same files, so they share a store. */
@@ -34,8 +49,9 @@ export class Store {
     for (const directory of ['objects/pack', 'refs/sessions', 'incoming']) {
       mkdirSync(this.file(directory), { recursive: true, mode: 0o700 });
     }
-    writeFileSync(this.file('HEAD'), 'ref: refs/heads/none\n');
-    writeFileSync(this.file('config'), CONFIG);
+    writeFileSync(this.file('HEAD'), 'ref: refs/heads/none\n', { flush: true });
+    writeFileSync(this.file('config'), CONFIG, { flush: true });
+    for (const directory of [this.file('objects'), this.file('refs'), dirname(this.path)]) flushToDisk(directory);
     writeAtomic(this.file('format'), `${FORMAT}\n`);
   }
 
@@ -63,30 +79,65 @@ export class Store {
 
   private clearIncoming(): void {
     mkdirSync(this.file('incoming'), { recursive: true });
-    for (const name of readdirSync(this.file('incoming'))) rmSync(this.temporary(name), { recursive: true });
+    for (const name of readdirSync(this.file('incoming')))
+      rmSync(this.temporary(name), { recursive: true, force: true });
+  }
+
+  /** The whole ones, by name without an ending. */
+  packs(): string[] {
+    const names = new Set(readdirSync(this.file('objects/pack')));
+    return [...names]
+      .flatMap((name) => /^pack-\w+(?=\.idx$)/.exec(name) ?? [])
+      .filter((pack) => names.has(`${pack}.pack`));
   }
 
   /** A pack never changes, so each index is read once. */
   packIndexes(): Buffer[] {
-    const names = readdirSync(this.file('objects/pack')).filter((name) => /^pack-\w+\.idx$/.test(name));
     this.indexes = new Map(
-      names.map((name) => [name, this.indexes.get(name) ?? readFileSync(this.file('objects/pack', name))]),
+      this.packs().map((name) => [
+        name,
+        this.indexes.get(name) ?? readFileSync(this.file('objects/pack', `${name}.idx`)),
+      ]),
     );
     return [...this.indexes.values()];
   }
 
-  /** The size of each file of objects. */
-  fileSizes(): number[] {
-    return readdirSync(this.file('objects'), { recursive: true, encoding: 'utf8' }).flatMap((name) => {
+  /** The bytes of all its objects. */
+  size(): number {
+    return readdirSync(this.file('objects'), { recursive: true, encoding: 'utf8' }).reduce((sum, name) => {
       const stats = statSync(this.file('objects', name), { throwIfNoEntry: false });
-      return stats?.isFile() ? stats.size : [];
-    });
+      return sum + (stats?.isFile() ? stats.size : 0);
+    }, 0);
   }
 
-  /** A session's checkpoints are a chain of commits, and this ref keeps them. */
+  /** The bytes that these sessions' checkpoints take, without what the commit `beyond` holds. */
+  async sizeHeldBy(sessions: readonly string[], beyond?: string): Promise<number> {
+    const tips = sessions.filter((id) => this.holds(id)).map((id) => `refs/sessions/${id}\n`);
+    if (tips.length === 0) return 0;
+    const input = tips.join('') + (beyond ? `^${beyond}\n` : '');
+    return Number(await git(['rev-list', '--objects', '--disk-usage', '--stdin'], { ...this.git, input }));
+  }
+
+  /** The bytes that its disk can spare. */
+  room(): number {
+    const { bavail, bsize } = statfsSync(this.path);
+    return Math.max(0, bavail * bsize - RESERVED_BYTES);
+  }
+
+  /** Changes before objects are removed, so that whoever remembers some knows to check. */
+  generation(): string | undefined {
+    return readText(this.file('generation'));
+  }
+
+  nextGeneration(): void {
+    writeAtomic(this.file('generation'), randomUUID());
+  }
+
+  /** A session's checkpoints are a chain of commits, and this ref keeps them. It is on the disk when this returns. */
   setTip(session: string, commit: string): void {
-    writeFileSync(this.temporary('ref'), `${commit}\n`);
+    writeFileSync(this.temporary('ref'), `${commit}\n`, { flush: true });
     renameSync(this.temporary('ref'), this.file('refs/sessions', session));
+    flushToDisk(this.file('refs/sessions'));
   }
 
   holds(session: string): boolean {
@@ -99,5 +150,7 @@ export class Store {
 
   release(session: string): void {
     rmSync(this.file('refs/sessions', session), { force: true });
+    // It must not come back after a power cut, when its objects are gone.
+    flushToDisk(this.file('refs/sessions'));
   }
 }

@@ -18,7 +18,7 @@ type Meta = [name: string, mode: number, unsaved?: Unsaved][];
 
 const META = '%meta';
 /** Names that git would refuse or interpret, however some file system spells them. */
-const RESERVED = /^\.git($|[ .:]|modules|attributes)|~\d|^[\xe2\xef]|^\..*[\xe2\xef]/i;
+const RESERVED = /^\.git($|[ .:\x80-\xff]|modules|attributes)|~\d|^[\xe2\xef]|^\..*[\xe2\xef]/i;
 
 function percent(character: string): string {
   return `%${character.charCodeAt(0).toString(16).padStart(2, '0')}`;

@@ -3,11 +3,12 @@ import { SandboxError } from '../../common/errors.js';
 import { count } from '../../common/text.js';
 import { isFile } from '../modes.js';
 import { childPath, toRaw, toText, type RawPath } from '../names.js';
-import { field, MODE, namesOf, OVERSIZE, PENDING, ROW, SAVED, SIZE, STATE, type Folder } from './folder.js';
+import { field, foldersOf, MODE, namesOf, OVERSIZE, PENDING, ROW, SAVED, SIZE, STATE, type Folder } from './folder.js';
 
 /** Each path left out is a mount, so many in one directory are traded for that directory. */
 const MOST_IN_A_DIRECTORY = 16;
 const MOST_MOUNTS = 200;
+export const BYTES_PER_OBJECT = 128;
 
 interface Item {
   path: RawPath;
@@ -20,7 +21,7 @@ function isMountable(path: RawPath): boolean {
 }
 
 /** Adds to `out` what is too large by itself, then the largest until `excess` bytes are shed. Returns the bytes shed. */
-function shed(folder: Folder, path: RawPath, excess: number, out: RawPath[]): number {
+function shed(folder: Folder, path: RawPath, excess: number, out: RawPath[], writable: readonly RawPath[]): number {
   const chosen: RawPath[] = [];
   const items: Item[] = [];
   const hasOversize = folder.rows.some((value, at) => at % ROW === STATE && value === OVERSIZE);
@@ -32,12 +33,13 @@ function shed(folder: Folder, path: RawPath, excess: number, out: RawPath[]): nu
     }
   }
   for (const [name, child] of folder.children) {
-    if (!child.cache) items.push({ path: childPath(path, name), bytes: child.bytes, folder: child });
+    const below = childPath(path, name);
+    if (!child.cache && !writable.includes(below)) items.push({ path: below, bytes: child.bytes, folder: child });
   }
   let total = 0;
   for (const item of items.sort((a, b) => b.bytes - a.bytes)) {
     if (item.folder && (total >= excess || item.bytes > excess - total)) {
-      total += shed(item.folder, item.path, excess - total, chosen);
+      total += shed(item.folder, item.path, excess - total, chosen, writable);
     } else if (total < excess) {
       chosen.push(item.path);
       total += item.bytes;
@@ -51,10 +53,10 @@ function shed(folder: Folder, path: RawPath, excess: number, out: RawPath[]): nu
   return total;
 }
 
-/** Before a session: the files and directories that will have no copy, and so are read-only inside. */
-export function chooseOversize(root: Folder, maxBytes: number): RawPath[] {
+/** Before a session: the files and directories that will have no copy, and so are read-only inside. None is in `writable`. */
+export function chooseOversize(root: Folder, maxBytes: number, writable: readonly RawPath[]): RawPath[] {
   const oversize: RawPath[] = [];
-  shed(root, '', root.bytes - maxBytes, oversize);
+  shed(root, '', root.bytes - maxBytes, oversize, writable);
   if (oversize.length > MOST_MOUNTS || !oversize.every(isMountable)) {
     throw new SandboxError(
       `${count(oversize.length, 'path')} at the top of the project cannot be saved within the snapshot's size budget, nor made read-only one by one. Move them into a directory, or raise the budget in your settings.`,
@@ -73,7 +75,22 @@ export function pendingSizes(folder: Folder, sizes: number[] = []): number[] {
   return sizes;
 }
 
-/** During a session: the largest limit on a file's size that keeps what is pending within `maxBytes`. */
+/** The sizes of the files that are stored, or have yet to be. */
+export function fileSizes(root: Folder): number[] {
+  const sizes: number[] = [];
+  for (const [{ rows }, , inCache] of foldersOf(root)) {
+    for (let at = 0; at < rows.length && !inCache; at += ROW) {
+      if (rows[at + STATE] === PENDING || rows[at + STATE] === SAVED) sizes.push(rows[at + SIZE]!);
+    }
+  }
+  return sizes;
+}
+
+export function sizeInStore(sizes: readonly number[]): number {
+  return sizes.reduce((total, size) => total + size + BYTES_PER_OBJECT, 0);
+}
+
+/** The largest limit on a file's size that keeps these within `maxBytes`. */
 export function fittingFileSize(sizes: number[], maxBytes: number): number {
   let total = 0;
   for (const size of Float64Array.from(sizes).sort()) if ((total += size) > maxBytes) return size - 1;

@@ -1,10 +1,11 @@
 // The first half of a capture: find what differs from the last walk, by metadata alone.
-import { closeSync, fstatSync, readdirSync, readSync, type Stats } from 'node:fs';
+import { fstatSync, readdirSync, type Stats } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { count } from '../../common/text.js';
+import { claimOf, type Claim } from '../caches/claim.js';
 import { isDirectory, isFile, isSymlink } from '../modes.js';
-import { baseName, childPath, type RawPath } from '../names.js';
+import { childPath, type RawPath } from '../names.js';
 import { isDue, rest } from '../pace.js';
 import { DENIED, REPLACED, type Directory } from './directory.js';
 import { CTIME, INODE, LINKS, MODE, MTIME, OID_BYTES, ROW, SIZE, STATE, UNSETTLED } from './folder.js';
@@ -18,42 +19,27 @@ export type Selection = Map<string, Selection | true>;
 export interface ScanRules {
   /** Whether the top `.git` is a repository, whose state is saved in another way. */
   repository: boolean;
-  /** Before a session: caches are walked too, for what the mount plan needs, and limits apply to saved files too. */
+  /** Before a session, limits apply to saved files too. */
   opening: boolean;
   maxFileBytes: number;
   oversize: ReadonlySet<RawPath>;
-  /** Whether to save this directory even though it says that it is a cache. */
-  keeps(path: RawPath): boolean;
+  /** A lower limit, for some files. */
+  shed?: { over: number; includes(path: RawPath): boolean };
+  /** Whether to believe a directory that says that it is a cache. */
+  isCache(path: RawPath, claim: Claim): boolean;
+  /** Whether to look into this cache, though nothing in it is saved. */
+  walksCache(path: RawPath): boolean;
 }
 
 const MAX_ENTRIES = 3_000_000;
 const MAX_DEPTH = 1000;
 const FAST_STAT_FROM = 3000;
 const LARGE_LISTING_BYTES = 64 * 1024;
-const CACHE_TAG = 'CACHEDIR.TAG';
-const CACHE_SIGNATURE = 'Signature: 8a477f597d28d172789f06886806bc55';
 const NO_ROWS = new Float64Array(0);
 
 /** File times move in ticks of up to 10 ms, or of 2 s where they have no fraction. */
 export function isSettled(ctime: number, now: number): boolean {
   return ctime < now - (ctime % 1000 === 0 ? 2100 : 20);
-}
-
-function declaresCache(directory: Directory, names: readonly string[]): boolean {
-  if (baseName(directory.path) === '__pycache__') return true;
-  if (directory.path === '' || !names.includes(CACHE_TAG)) return false;
-  let fd;
-  try {
-    fd = directory.open(CACHE_TAG);
-    const head = Buffer.alloc(CACHE_SIGNATURE.length);
-    readSync(fd, head);
-    return head.toString('latin1') === CACHE_SIGNATURE;
-  } catch (error) {
-    if (hasCode(error, ...REPLACED, ...DENIED)) return false;
-    throw error;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
 }
 
 class Scan {
@@ -69,6 +55,8 @@ class Scan {
   ) {}
 
   async folder(directory: Directory, depth: number, last?: Folder, only?: Selection): Promise<Folder> {
+    // What a cache held when it was last listed says nothing of it now.
+    if (last?.cache) only = undefined;
     const stats = fstatSync(directory.fd);
     if ((stats.mode & 0o500) !== 0o500) directory.grant(0o500);
     const vouches = stats.ctimeMs % 1000 !== 0 && isSettled(stats.ctimeMs, this.started);
@@ -79,9 +67,10 @@ class Scan {
     if (only) names = [...new Set([...names, ...only.keys()])].sort();
     else if (stamp === '' || stamp !== last?.stamp) names = await this.list(directory, stats);
 
-    const cache = declaresCache(directory, names) && !this.rules.keeps(directory.path);
+    const claim = claimOf(directory, names);
+    const cache = claim !== undefined && this.rules.isCache(directory.path, claim);
     if (last && cache !== last.cache) [last, lastNames] = [undefined, []];
-    if (cache && !this.rules.opening) return last ?? this.build([], NO_ROWS, new Map(), '', true);
+    if (cache && !this.rules.walksCache(directory.path)) return last ?? this.build([], NO_ROWS, new Map(), '', true);
     await this.expect(names.length);
 
     if ((this.scratch[depth]?.length ?? -1) < names.length * ROW) {
@@ -170,6 +159,8 @@ class Scan {
     if (saved && !this.rules.opening) return SAVED;
     if (isFile(mode)) {
       if (size > this.rules.maxFileBytes || this.isOversize(directory, name)) return OVERSIZE;
+      const { shed } = this.rules;
+      if (shed && size > shed.over && shed.includes(childPath(directory.path, name))) return OVERSIZE;
     } else if (!isSymlink(mode)) return SPECIAL;
     return saved ? SAVED : PENDING;
   }

@@ -6,7 +6,7 @@ import { unlessMissing } from '../../common/files.js';
 import { isDue, rest } from '../pace.js';
 import { OID_BYTES, ROW, type Folder } from './folder.js';
 
-const VERSION = 2;
+const VERSION = 3;
 /** The version, and the length of the JSON that precedes the folders. A checksum ends the file. */
 const HEAD_BYTES = 8;
 const BATCH_BYTES = 1 << 18;

@@ -1,0 +1,34 @@
+import { lstatSync } from 'node:fs';
+import { hasCode } from '../../common/errors.js';
+import { isAtOrBelow, toRaw, toSystem, toText, type RawPath } from '../names.js';
+import type { Command } from '../removal-targets.js';
+import { reachedBy } from './reach.js';
+
+/** What has no copy, and could be destroyed by a command. */
+export interface Unsaved {
+  files: string[];
+  /** Whether the command's words point at these. If not, they are all that is without a copy. */
+  isKnown: boolean;
+}
+
+function isThere(project: string, path: RawPath): boolean {
+  try {
+    return Boolean(lstatSync(toSystem(`${toRaw(project)}/${path}`)));
+  } catch (error) {
+    return !hasCode(error, 'ENOENT', 'ENOTDIR');
+  }
+}
+
+export async function endangeredBy(
+  command: Command,
+  project: string,
+  unsaved: readonly RawPath[],
+  readOnly: readonly string[],
+): Promise<Unsaved> {
+  const guarded = readOnly.map(toRaw);
+  const writable = unsaved.filter((file) => !guarded.some((path) => isAtOrBelow(file, path)));
+  const reached = writable.length > 0 ? await reachedBy(command, project, writable) : [];
+  // A partial checkpoint still lists what has been removed.
+  const files = (reached ?? writable).filter((file) => isThere(project, file));
+  return { files: files.map(toText), isKnown: reached !== undefined };
+}
