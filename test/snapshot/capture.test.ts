@@ -16,6 +16,7 @@ test('a session reports what it added, modified and deleted, and what the host m
     'echo 2 >a.txt; rm b.txt; mkdir empty .husky; echo x >.husky/pre-commit; git tag v1',
   );
   expect(changes).toEqual({
+    caches: [],
     files: [
       { path: '.husky/pre-commit', status: 'added' },
       { path: 'a.txt', status: 'modified' },
@@ -95,13 +96,13 @@ test('a damaged stat cache is ignored', async () => {
   expect((await p.session('echo b >a.txt')).changes.files).toEqual([{ path: 'a.txt', status: 'modified' }]);
 });
 
-test('objects that a power cut left empty are written again', async () => {
-  const p = project({ 'a.txt': 'a' }, { git: false });
-  await sleep(50);
+test('objects of release 1 that a power cut left empty are written again', async () => {
+  const p = project({ 'a.txt': 'precious' }, { git: false });
   await p.session('true');
-  p.sh('truncate -s 0 objects/??/*; touch -d 2000-01-01 ../stat-cache', p.store());
+  // That release's stat cache is of another version, and is ignored.
+  p.sh(`find objects/?? -type f -exec truncate -s 0 {} +; printf '\\2' | dd of=../stat-cache conv=notrunc`, p.store());
   const { record } = await p.session('true');
-  expect(p.sh(`git show sessions/${record.id}:files/a.txt`, p.store())).toBe('a');
+  expect(p.sh(`git show sessions/${record.id}:files/a.txt`, p.store())).toBe('precious');
 });
 
 test.runIf(process.platform === 'linux')('statx loads, and agrees with lstat', async () => {
@@ -131,7 +132,7 @@ test('the survey names what the mount plan needs, and is remembered', async () =
     'app/__pycache__/a.pyc': '',
     'big.bin': 'x'.repeat(2000),
   });
-  p.sh('git init -q vendor/lib; rm -r vendor/lib/.git/hooks; ln -s /etc .husky');
+  p.sh('git rm -rq --cached target app; git init -q vendor/lib; rm -r vendor/lib/.git/hooks; ln -s /etc .husky');
   const server = createServer().listen(p.path('target/dev.sock'));
   onTestFinished(() => void server.close());
   expect(lastSurvey(p.project)).toBeUndefined();
