@@ -1,7 +1,7 @@
 // Options from a program or the command line. They pass the settings file's schema, under their own names.
 import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
-import { printable } from '../common/text.js';
+import { printable, shorten } from '../common/text.js';
 import { describeIssue, EXPECTED, isUnknownKey, misplacedList, nearestKey } from './schema-errors.js';
 import { between, settingsSchema } from './settings-schema.js';
 import type { Settings } from './values.js';
@@ -48,7 +48,9 @@ export function checkOptions(entries: v.ObjectEntries, given: unknown): unknown 
   const problem = isUnknownKey(issue)
     ? `there is no option "${String(issue.input)}". Did you mean "${nearestKey(schema, issue)}"?`
     : describeIssue(schema, issue, 'the options');
-  throw new SandboxError(printable(problem));
+  // There is no line to point at, so a list's item is quoted.
+  const isItem = issue.kind === 'validation' && issue.path?.at(-1)?.type === 'array';
+  throw new SandboxError(printable(isItem ? `${problem} It is "${shorten(String(issue.input), 80)}".` : problem));
 }
 
 export function checkSettingOptions(given: Partial<Settings>): Partial<Settings> {

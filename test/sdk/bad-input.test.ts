@@ -34,6 +34,8 @@ test('a bad or oversized call is refused, and the session goes on', async () => 
   await expect(session.rollback('start')).rejects.toThrow('the options must be a mapping');
   for (const size of [1 << 20, 64 << 20])
     await expect(session.exec(['echo', 'x'.repeat(size)])).rejects.toThrow('more than Linux takes');
+  const flood = `a=$(head -c 120000 /dev/zero | tr '\\0' '\\1'); ulimit -s 65536; rm $(for i in {1..48}; do echo $a; done)`;
+  expect((await session.exec(flood)).stderr).toContain('Argument list too long');
   expect((await session.exec('echo ${A-unset}', { env: { A: undefined } })).stdout).toBe('unset\n');
 });
 
