@@ -75,8 +75,6 @@ directories:
   - name: Lucene
     markers: [['segments_*', write.lock]]
   - name: ClickHouse
-    markers: [[uuid, metadata, store]]
-  - name: etcd
-    markers: [[wal, snap]]
+    markers: [[uuid, metadata, store, preprocessed_configs]]
   - name: Derby
     markers: [[service.properties, seg0]]

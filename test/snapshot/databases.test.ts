@@ -21,12 +21,12 @@ test.each([
   ['--keep-mine', 'keep', 'start agent user'],
   ['--include-mine', 'revert', 'start'],
 ])("the session's file and the user's WAL are one conflict under %s", async (_, later: any, wanted) => {
-  const p = withDatabase('state');
-  const { record } = await p.session(INSERT('agent', 'state'));
-  p.sh(crashAfter('user', 'state'));
+  const p = withDatabase('daily-journal');
+  const { record } = await p.session(INSERT('agent', 'daily-journal'));
+  p.sh(crashAfter('user', 'daily-journal'));
   const { conflicts } = await applyRollback(record, { later });
-  expect(conflicts).toEqual(['state', 'state-shm', 'state-wal']);
-  expect(rows(p, 'state')).toBe(wanted);
+  expect(conflicts).toEqual(['daily-journal', 'daily-journal-shm', 'daily-journal-wal']);
+  expect(rows(p, 'daily-journal')).toBe(wanted);
 });
 
 test("what the session left in a WAL is still the session's once the user's SQLite has merged it", async () => {
@@ -125,6 +125,7 @@ test('a partial checkpoint with a new WAL and an old main file is torn', async (
   expect(await tornBy(['a.txt'])).toBeUndefined();
   expect(await tornBy(['app.db-wal'])).toEqual(['app.db']);
   expect(await tornBy(['a.txt'])).toEqual(['app.db']);
+  expect(await tornBy(['app.db', 'app.db-wal', 'app.db-journal'])).toBeUndefined();
   expect(await tornBy()).toBeUndefined();
 });
 

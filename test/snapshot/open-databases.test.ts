@@ -108,7 +108,7 @@ test(
   },
 );
 
-describeUnless(!isRoot && 'it needs root', "another user's process, whose files are hidden", () => {
+describeUnless(!isRoot && 'it needs root', 'an ordinary user', () => {
   /** A session and a rollback by a user who owns nothing else. */
   function asStranger(p, script) {
     const run = (...args) =>
@@ -123,7 +123,22 @@ describeUnless(!isRoot && 'it needs root', "another user's process, whose files 
     return { run, session: () => run('run', '--engine', 'bwrap', '--', 'sh', '-c', script) };
   }
 
-  test('is found by its lock', async () => {
+  test('is told of a process in their own session', async () => {
+    const p = project({}, { git: false });
+    p.sh(`${CREATE()}; chown 4321 app.db`);
+    const script = `sqlite3 app.db "insert into t values('agent')"; exec sleep 600 <app.db`;
+    const { run } = asStranger(p, script);
+    expect(run('run', '--detach', '--engine', 'bwrap', '--', 'sh', '-c', script)).toMatchObject({ status: 0 });
+    try {
+      const named = /`sleep 600` \(pid \d+ in session/;
+      await expect.poll(() => run('rollback', '--dry-run').stdout, { timeout: 60_000 }).toMatch(named);
+      expect(run('rollback', '--yes')).toMatchObject({ status: 125, stderr: expect.stringMatching(named) });
+    } finally {
+      run('stop');
+    }
+  });
+
+  test("is told of another user's process, by its lock", async () => {
     const p = project({}, { git: false });
     p.sh(`${CREATE()}; chown 4321 app.db`);
     const { run, session } = asStranger(p, `sqlite3 app.db "insert into t values('agent')"`);
@@ -132,7 +147,7 @@ describeUnless(!isRoot && 'it needs root', "another user's process, whose files 
     expect(run('rollback', '--yes')).toMatchObject({ status: 125, stderr: expect.stringContaining(`(pid ${pid})`) });
   });
 
-  test('is found by postmaster.pid', { timeout: 300_000 }, async () => {
+  test("is told of another user's server, by postmaster.pid", { timeout: 300_000 }, async () => {
     const p = project({}, { git: false });
     const { start } = postgres(p);
     const { run, session } = asStranger(p, 'true');

@@ -130,18 +130,18 @@ export async function findChangedDatabases(comparison: Comparison): Promise<Data
     const listings = await Promise.all(
       versions.map((entry): Promise<Listing> | Listing => (isTree(entry) ? readTree(reader, entry.oid) : new Map())),
     );
-    const names = [...new Set(listings.flatMap((listing) => [...listing.keys()]))];
-    const whole = directoryDatabase(path, names);
+    const names = new Set(listings.flatMap((listing) => [...listing.keys()]));
+    const whole = directoryDatabase(path, [...names]);
     if (whole) await add(whole);
-    const companions = new Map<string | undefined, string[]>();
+    const companions = new Map<string, string[]>();
     for (const name of names) {
-      const main = mainNameOf(name);
+      const main = mainNameOf(name, names);
       if (main !== undefined) companions.set(main, [...(companions.get(main) ?? []), name]);
     }
     for (const name of changed.get(path) ?? []) {
       const child = childPath(path, name);
       if (databases.of(child)) continue;
-      const main = mainNameOf(name) ?? name;
+      const main = mainNameOf(name, names) ?? name;
       const members = [main, ...(companions.get(main) ?? [])];
       const database = await identify(childPath(path, main), members, listings, directory);
       if (database && !databases.of(database.path)) await add(database);

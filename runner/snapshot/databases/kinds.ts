@@ -96,10 +96,11 @@ export function directoryDatabase(directory: RawPath, names: readonly string[]):
   return undefined;
 }
 
-/** The name of the file that this one would accompany, if it has such a suffix. */
-export function mainNameOf(name: string): string | undefined {
+/** The one of `siblings` that this file would accompany. With none, it may be a main file whatever its name. */
+export function mainNameOf(name: string, siblings: Pick<ReadonlySet<string>, 'has'>): string | undefined {
   for (const { suffixes } of kinds().files)
-    for (const suffix of suffixes) if (name.endsWith(suffix) && name !== suffix) return name.slice(0, -suffix.length);
+    for (const suffix of suffixes)
+      if (name.endsWith(suffix) && siblings.has(name.slice(0, -suffix.length))) return name.slice(0, -suffix.length);
   return undefined;
 }
 

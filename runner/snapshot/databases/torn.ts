@@ -29,7 +29,12 @@ async function inside<T>(
   }
 }
 
-async function hasMoved(directory: Directory, folder: Folder, database: Database): Promise<boolean> {
+async function hasMoved(
+  directory: Directory,
+  folder: Folder,
+  database: Database,
+  isPartial: boolean,
+): Promise<boolean> {
   const holdsData = (name: string): boolean => {
     const path = childPath(directory.path, name);
     return isWithinAny(path, database.roots) && !isWithinAny(path, database.scratch);
@@ -37,11 +42,13 @@ async function hasMoved(directory: Directory, folder: Folder, database: Database
   const unseen = new Set(readdirSync(directory.at('.'), 'latin1').filter(holdsData));
   for (const [index, name] of namesOf(folder).entries()) {
     if (!holdsData(name)) continue;
+    // A partial capture also lists the names that a command gave, as `rm -f` does, and that never existed.
+    if (isPartial && field(folder, index, STATE) === GONE) continue;
     if (field(folder, index, STATE) === GONE || !unseen.delete(name)) return true;
     if (field(folder, index, STATE) !== SAVED) continue;
     if (isDirectory(field(folder, index, MODE))) {
       const child = folder.children.get(name)!;
-      if (await inside(directory, name, true, (below) => hasMoved(below, child, database))) return true;
+      if (await inside(directory, name, true, (below) => hasMoved(below, child, database, isPartial))) return true;
       continue;
     }
     const stats = lstatSync(directory.at(name));
@@ -52,10 +59,10 @@ async function hasMoved(directory: Directory, folder: Folder, database: Database
   return unseen.size > 0;
 }
 
-function mayBeDatabaseFile(folder: Folder, index: number, name: string): boolean {
+function mayBeDatabaseFile(folder: Folder, index: number, isCompanion: boolean): boolean {
   const size = field(folder, index, SIZE);
   if (size === 0 || !isFile(field(folder, index, MODE))) return false;
-  return size % SMALLEST_PAGE_BYTES === 0 || mainNameOf(name) !== undefined;
+  return size % SMALLEST_PAGE_BYTES === 0 || isCompanion;
 }
 
 export interface Capture {
@@ -76,21 +83,26 @@ export async function findTorn(project: Directory, { root, last, only }: Capture
     if (folder === before || folder.cache) return;
     if (isDue()) await rest();
     const names = namesOf(folder);
+    const siblings = { has: (name: string): boolean => names.includes(name) };
     const whole = directoryDatabase(path, names);
     const databases = new Map(whole && [[whole.path, whole]]);
     const isOutside = (name: string): boolean => !whole || !isWithinAny(childPath(path, name), whole.roots);
-    const candidates = names.filter((name, index) => mayBeDatabaseFile(folder, index, name) && isOutside(name));
+    const mainOf = (name: string): string | undefined => mainNameOf(name, siblings);
+    const candidates = names.filter(
+      (name, index) => mayBeDatabaseFile(folder, index, mainOf(name) !== undefined) && isOutside(name),
+    );
     if (candidates.length > 0) {
       await inside(project, path, undefined, (directory) => {
         for (const name of candidates) {
-          const database = fileDatabase(childPath(path, mainNameOf(name) ?? name), readHead(directory, name));
+          const database = fileDatabase(childPath(path, mainOf(name) ?? name), readHead(directory, name));
           if (database) databases.set(database.path, database);
         }
       });
     }
     for (const database of [...databases.values()].filter(wasLookedAt))
-      if (await inside(project, path, true, (directory) => hasMoved(directory, folder, database)))
+      if (await inside(project, path, true, (directory) => hasMoved(directory, folder, database, only !== undefined)))
         torn.add(database.path);
+      else torn.delete(database.path);
     for (const [name, child] of folder.children)
       if (isOutside(name)) await visit(childPath(path, name), child, before?.children.get(name));
   }
