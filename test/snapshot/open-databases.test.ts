@@ -3,14 +3,13 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { holdersByLsof } from '../../runner/common/holders.js';
-import { BIN } from '../support/cli.js';
+import { isRoot, NEEDS_ROOT, ORDINARY_UID, ordinaryUser } from '../engine/support.js';
 import { describeEachEngine, describeUnless } from '../support/engines.js';
 import { sdk } from '../support/sdk.js';
 import { CREATE, background, rows } from './database-support.js';
 import { project } from './support.js';
 
 const NOBODY = 65534;
-const isRoot = process.getuid() === 0;
 const HOLD = `exec sqlite3 -cmd 'select * from t' -cmd '.shell echo ready' app.db`;
 
 async function changedDatabase(mode = 'wal') {
@@ -108,53 +107,54 @@ test(
   },
 );
 
-describeUnless(!isRoot && 'it needs root', 'an ordinary user', () => {
-  /** A session and a rollback by a user who owns nothing else. */
-  function asStranger(p, script) {
-    const run = (...args) =>
-      spawnSync(process.execPath, [BIN, ...args], {
-        cwd: p.project,
-        env: p.env,
-        uid: 4321,
-        gid: NOBODY,
-        encoding: 'utf8',
-      });
-    p.sh(`mkdir -p ${p.state}; chown -R 4321 ${p.state}; chown 4321 ${p.root} ${p.home} .`);
-    return { run, session: () => run('run', '--engine', 'bwrap', '--', 'sh', '-c', script) };
+describeUnless(NEEDS_ROOT, 'an ordinary user', () => {
+  /** Gives the project to the user, and returns a function that runs `sandbox` as them. */
+  function handTo(user, p) {
+    p.sh(`mkdir -p ${p.state}; chown -R ${ORDINARY_UID}:${ORDINARY_UID} ${p.root}`);
+    const [program, ...words] = user.command();
+    const options = { cwd: p.project, env: { ...p.env, ...user.env() }, encoding: 'utf8' } as const;
+    return (...args) => spawnSync(program, [...words, ...args], options);
   }
+  const INSERT = `sqlite3 app.db "insert into t values('agent')"`;
 
-  test('is told of a process in their own session', async () => {
-    const p = project({}, { git: false });
-    p.sh(`${CREATE()}; chown 4321 app.db`);
-    const script = `sqlite3 app.db "insert into t values('agent')"; exec sleep 600 <app.db`;
-    const { run } = asStranger(p, script);
-    expect(run('run', '--detach', '--engine', 'bwrap', '--', 'sh', '-c', script)).toMatchObject({ status: 0 });
-    try {
-      const named = /`sleep 600` \(pid \d+ in session/;
-      await expect.poll(() => run('rollback', '--dry-run').stdout, { timeout: 60_000 }).toMatch(named);
-      expect(run('rollback', '--yes')).toMatchObject({ status: 125, stderr: expect.stringMatching(named) });
-    } finally {
-      run('stop');
-    }
+  describeEachEngine('with a session', (engine) => {
+    const user = ordinaryUser({ inDockerGroup: engine === 'docker' });
+
+    test('is told of the process inside', async () => {
+      const p = project({}, { git: false });
+      p.sh(CREATE());
+      const run = handTo(user, p);
+      const script = 'echo >>app.db; exec sleep 600 <app.db';
+      expect(run('run', '--detach', '--engine', engine, '--', 'sh', '-c', script)).toMatchObject({ status: 0 });
+      try {
+        const named = /`sleep 600` \(pid \d+ in session/;
+        await expect.poll(() => run('rollback', '--dry-run').stdout, { timeout: 60_000 }).toMatch(named);
+        expect(run('rollback', '--yes')).toMatchObject({ status: 125, stderr: expect.stringMatching(named) });
+      } finally {
+        run('stop');
+      }
+    });
   });
+
+  const user = ordinaryUser({ inDockerGroup: false });
 
   test("is told of another user's process, by its lock", async () => {
     const p = project({}, { git: false });
-    p.sh(`${CREATE()}; chown 4321 app.db`);
-    const { run, session } = asStranger(p, `sqlite3 app.db "insert into t values('agent')"`);
-    expect(session()).toMatchObject({ status: 0 });
+    p.sh(CREATE());
+    const run = handTo(user, p);
+    expect(run('run', '--engine', 'bwrap', '--', 'sh', '-c', INSERT)).toMatchObject({ status: 0 });
     const { pid } = await background(p, HOLD);
     expect(run('rollback', '--yes')).toMatchObject({ status: 125, stderr: expect.stringContaining(`(pid ${pid})`) });
   });
 
   test("is told of another user's server, by postmaster.pid", { timeout: 300_000 }, async () => {
     const p = project({}, { git: false });
+    const run = handTo(user, p);
     const { start } = postgres(p);
-    const { run, session } = asStranger(p, 'true');
-    expect(session()).toMatchObject({ status: 0 });
+    p.sh(`chgrp -R ${ORDINARY_UID} pg; find pg -type d -exec chmod g+s {} +`);
+    expect(run('run', '--engine', 'bwrap', '--', 'true')).toMatchObject({ status: 0 });
     const { pid, stop } = await start();
-    const { stdout } = run('rollback', '--dry-run', '--include-mine');
-    expect(stdout).toContain(`(pid ${pid})`);
+    expect(run('rollback', '--dry-run', '--include-mine').stdout).toContain(`(pid ${pid})`);
     await stop('SIGINT');
   });
 });
