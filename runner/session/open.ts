@@ -11,6 +11,7 @@ import type { Reporter } from '../common/reporter.js';
 import { listSome, printable } from '../common/text.js';
 import { loadSettings, type Settings } from '../config/settings.js';
 import { chooseEngine } from '../engine/choose.js';
+import { HostRepository } from '../git/host/repository.js';
 import { recoverImports } from '../git/import/recover.js';
 import { ensureWorktree } from '../git/worktree/ensure.js';
 import { Anchor } from '../move/anchor.js';
@@ -77,6 +78,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
   const engine = await chooseEngine(wanted, checkout, reporter);
 
   await recoverImports(reporter);
+  await HostRepository.ofCheckout(checkout)?.clearAbandoned();
   const worktree = options.worktree === undefined ? undefined : { name: options.worktree, checkout };
   const project = worktree
     ? (await ensureWorktree({ ...worktree, include: settings.worktreeInclude, reporter })).path

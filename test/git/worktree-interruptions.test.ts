@@ -53,6 +53,13 @@ describe('an interrupted merge', () => {
     expect((await sandbox(['rm', 'w'])).status).toBe(0);
   });
 
+  test.each([[['ls']], [['run', '--engine', 'bwrap', '--', 'true']]])('leaves no lock after %j', async (next) => {
+    const { interrupt, sandbox, host } = await readyToMerge();
+    await interrupt(['merge', 'w'], BRANCH_MOVES, 'touch .git/refs/heads/main.lock; kill -9 $PPID');
+    await sandbox(next);
+    expect(host(`find .git -name '*.lock'`)).toBe('');
+  });
+
   test('is listed, and keeps an edit that was made since', async () => {
     const { interrupt, sandbox, host } = await readyToMerge();
     await interrupt(['merge', 'w'], BRANCH_MOVES);
