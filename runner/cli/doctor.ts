@@ -1,13 +1,14 @@
-import { spawnSync } from 'node:child_process';
 import { AGENTS } from '../agents/launch.js';
 import { readLogin } from '../agents/logins.js';
 import type { AgentProfile } from '../agents/profile.js';
+import { ignoring } from '../common/debug.js';
 import { messageOf } from '../common/errors.js';
 import { inTeamImage } from '../common/team.js';
 import { printable } from '../common/text.js';
 import { loadSettings } from '../config/load.js';
 import { checkBwrap, checkDocker, checkKernel, type Finding, thisKernel } from '../engine/checks.js';
 import { findProgram } from '../engine/programs.js';
+import { git } from '../git/host/run.js';
 import { findProject } from '../state/find-project.js';
 import { stateDirectory } from '../state/home.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
@@ -17,9 +18,9 @@ const PARTS = ['docker', 'bwrap', 'kernel', 'git', 'state', 'settings', 'agents'
 const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
 const COMPOSE: Finding = { name: 'compose', status: 'ok', detail: 'sessions run in dev, which is checked before each' };
 
-function checkGit(project: string): Finding {
-  const git = findProgram('git', project);
-  const version = git && /\d+\.\d+\S*/.exec(spawnSync(git, ['--version'], { encoding: 'utf8' }).stdout ?? '')?.[0];
+async function checkGit(project: string): Promise<Finding> {
+  const answer = await git(['--version'], { cwd: '/', trees: [project] }).catch(ignoring('it is reported as missing'));
+  const version = /\d+\.\d+\S*/.exec(answer ?? '')?.[0];
   if (!version)
     return { name: 'git', status: 'fail', detail: 'not found, and snapshots need it. Install the package "git".' };
   const isOld = version.localeCompare('2.38', 'en', { numeric: true }) < 0;
@@ -63,7 +64,7 @@ async function examine(project: string): Promise<Record<(typeof PARTS)[number], 
     bwrap: isKeeper ? [] : [await checkBwrap(project)],
     // Elsewhere the kernel is that of Docker's own machine.
     kernel: process.platform === 'linux' ? [checkKernel(thisKernel())] : [],
-    git: [checkGit(project)],
+    git: [await checkGit(project)],
     state: [await attempt('state', () => ({ name: 'state', status: 'ok', detail: stateDirectory() }))],
     settings: [await attempt('settings', () => checkSettings(project))],
     agents: await Promise.all(AGENTS.map((agent) => attempt(agent.name, () => checkAgent(agent, hasDocker)))),

@@ -18,10 +18,15 @@ export function moments(usual: number) {
   return fc.sample(fc.noBias(fc.nat(999)), { seed: SEED, numRuns }).map((n, at) => (at + n / 1000) / numRuns);
 }
 
-/** Commits for ever, noting each commit that git has confirmed, and keeps trying what needs approval or a checkpoint. */
+/**
+ * Commits for ever, noting each commit that git has confirmed, and keeps trying what needs approval or a checkpoint.
+ * A number is tried until it is committed: on a nearly full disk `git add` can work where `git commit` fails, and
+ * going on would leave the index several numbers ahead of the branch, inside and so on the host too.
+ */
 export const BUSY = `${WITH_BIN} (while :; do dropdb production 2>/dev/null; echo >junk; rm junk; sleep 0.3; done) &
   for ((i = 1; ; i++)); do
-    echo $i >a.txt && echo $i >f$i && git add -A && git commit -qm $i && echo $i >>confirmed && echo made $i
+    until echo $i >a.txt && echo $i >f$i && git add -A && git commit -qm $i; do sleep 0.05; done
+    echo $i >>confirmed && echo made $i
   done`;
 
 export const FILES = { ...DROPDB, 'a.txt': 'old\n', 'src/b.txt': 'b\n', '.gitignore': 'confirmed\nfiller\njunk\n' };

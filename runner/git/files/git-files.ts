@@ -2,16 +2,15 @@
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
+import { openNoFollow, pathThrough, trustedStart } from '../../common/no-follow.js';
 import { formatBytes, printable } from '../../common/text.js';
 import { draftName } from './drafts.js';
 
-const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+const { O_RDONLY, O_DIRECTORY, O_NONBLOCK } = fs.constants;
 const SETTLE_MS = 20;
 const MAX_FILE_BYTES = 400 * 2 ** 20;
 /** No name of a ref or a submodule has this many parts, and each step down costs more than the last. */
 const MAX_DEPTH = 32;
-/** Node has no `openat`; on Linux a path through a descriptor does the same. */
-const HAS_DESCRIPTOR_PATHS = process.platform === 'linux';
 
 export interface Owner {
   uid: number;
@@ -78,7 +77,7 @@ export class GitFiles {
     const held: number[] = [];
     try {
       return unlessAbsent(() => {
-        let anchor = this.root;
+        let anchor = this.isTrusted ? this.root : trustedStart(this.root);
         for (const part of parts) {
           anchor = `${anchor}/${part}`;
           if (create && !fs.lstatSync(anchor, { throwIfNoEntry: false })) {
@@ -86,8 +85,8 @@ export class GitFiles {
             if (this.owner) fs.lchownSync(anchor, this.owner.uid, this.owner.gid);
           }
           if (this.isTrusted) continue;
-          held.push(fs.openSync(anchor, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-          if (HAS_DESCRIPTOR_PATHS) anchor = `/proc/self/fd/${held.at(-1)}`;
+          held.push(openNoFollow(anchor, O_DIRECTORY));
+          anchor = pathThrough(held.at(-1)!, anchor);
         }
         return work(anchor);
       });
@@ -120,7 +119,7 @@ export class GitFiles {
   }
 
   private openRegular(path: string | Buffer): { descriptor: number; size: number } | undefined {
-    const descriptor = fs.openSync(path, O_RDONLY | O_NONBLOCK | (this.isTrusted ? 0 : O_NOFOLLOW));
+    const descriptor = this.isTrusted ? fs.openSync(path, O_RDONLY | O_NONBLOCK) : openNoFollow(path);
     const stats = fs.fstatSync(descriptor);
     if (stats.isFile()) return { descriptor, size: stats.size };
     fs.closeSync(descriptor);

@@ -5,6 +5,7 @@ import { listSome, printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
 import { HostRepository } from '../host/repository.js';
 import { GitFailure } from '../host/run.js';
+import { commitsOnHost, knownAtEnd, knownWhileLive, sentEarlier } from './completeness.js';
 import { appendReflog } from './head-reflog.js';
 import { saveJournal, type Journal } from './journal.js';
 import { importLfsObjects } from './lfs.js';
@@ -114,7 +115,7 @@ class Pass {
         ...[...plan.outward, ...heads, ...this.unparked()].map(({ to }) => to),
         ...stashed.map(({ id }) => id),
         ...checkouts.flatMap(({ index, staged }) => (index ?? staged)?.tips ?? []),
-        ...(isLast ? this.sentEarlier() : []),
+        ...(isLast ? sentEarlier(mirror, this.insideRefs) : []),
       ],
       [
         ...reflog.map(({ id }) => id),
@@ -207,35 +208,11 @@ class Pass {
     return resolveHead(parseRef(this.inside.at(path).read('HEAD')), (name) => this.insideRefs.get(name));
   }
 
-  private commitsOnHost(): string[] {
-    return this.mirror.checkouts
-      .map(({ head }) => resolveHead(head, (name) => this.hostRefs.get(name)))
-      .filter(isObjectId);
-  }
-
-  /** What earlier passes brought is checked once more before the private copy goes. */
-  private sentEarlier(): (string | undefined)[] {
-    const { sent, refs, parked, checkouts } = this.mirror;
-    if (!sent) return Object.values(parked);
-    const stillThere = sent.names.filter((name) => refs[name] === this.insideRefs.get(name));
-    return [...stillThere.map((name) => refs[name]), ...Object.values(parked), ...checkouts.map(({ head }) => head)];
-  }
-
-  /** Commits that the host has whole. On the last pass, none that the session sent is taken on trust. */
-  private known(): string[] {
-    const { sent, parked } = this.mirror;
-    if (!sent || !this.isLast) {
-      const moved = this.plan.outward.map(({ from }) => from);
-      return [...this.commitsOnHost(), ...moved, ...(this.isLast ? [] : Object.values(parked))].filter(isObjectId);
-    }
-    const untouched = [...this.hostRefs].filter(([name]) => isMirrored(name) && !sent.names.includes(name));
-    return [...sent.over, ...untouched.map(([, id]) => id)].filter(isObjectId);
-  }
-
   private async import(tips: (string | undefined)[], mentioned: string[]): Promise<Map<string, string>> {
     const { mirror, inside, isLast, outcome } = this;
     if (tips.length > 0 || isLast) await importLfsObjects(inside, mirror.commonDirectory);
-    const wanted = { tips: tips.filter(isObjectId), mentioned, known: this.known(), isLast };
+    const known = isLast ? knownAtEnd(mirror, this.hostRefs) : knownWhileLive(mirror, this.hostRefs, this.plan.outward);
+    const wanted = { tips: tips.filter(isObjectId), mentioned, known, isLast };
     const refused = await importObjects(mirror, inside, wanted);
     const needed = new Set(tips);
     for (const [id, why] of refused) {
@@ -251,7 +228,7 @@ class Pass {
     mirror.moving = plan.outward;
     for (const { checkout, outward } of checkouts) checkout.movingTo = outward?.to;
     if (plan.outward.length === 0 && !checkouts.some(({ outward }) => outward)) return;
-    const { names = [], over = this.commitsOnHost() } = mirror.sent ?? {};
+    const { names = [], over = commitsOnHost(mirror, this.hostRefs) } = mirror.sent ?? {};
     mirror.sent = { names: [...new Set([...names, ...plan.outward.map(({ name }) => name)])], over };
     saveJournal(this.context);
   }

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { ignoring } from '../../common/debug.js';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { unlessMissing } from '../../common/files.js';
+import { NO_SYMLINKS } from '../../common/no-follow.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { isTree, type Change } from '../compare.js';
@@ -10,7 +11,7 @@ import { isDirectory, isSymlink, PERMISSIONS } from '../modes.js';
 import { ancestorsOf, baseName, childPath, parentPath, toText, type RawPath } from '../names.js';
 import type { ObjectReader } from '../store/object-reader.js';
 import type { Entry } from '../store/tree-format.js';
-import { Directory, inDirectory, NO_SYMLINKS } from '../walk/directory.js';
+import { Directory, inDirectory } from '../walk/directory.js';
 
 export const TEMPORARY_NAME = /^\.sandbox-restore-.+\.tmp$/;
 const { O_WRONLY, O_CREAT, O_EXCL } = fs.constants;

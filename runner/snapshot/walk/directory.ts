@@ -1,14 +1,11 @@
 import { chmodSync, closeSync, constants, fchmodSync, fstatSync, openSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
+import { HAS_DESCRIPTOR_PATHS, NO_SYMLINKS, openNoFollow, pathThrough } from '../../common/no-follow.js';
 import { PERMISSIONS } from '../modes.js';
 import { childPath, toRaw, toSystem, type RawPath } from '../names.js';
 
-const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
-const LINUX = process.platform === 'linux';
+const { O_RDONLY, O_DIRECTORY } = constants;
 const O_PATH = 0o10000000;
-const O_NOFOLLOW_ANY = 0x20000000;
-/** macOS has no /proc, but can refuse a symlink anywhere in a path. */
-export const NO_SYMLINKS = process.platform === 'darwin' ? O_NOFOLLOW_ANY : O_NOFOLLOW;
 
 /** What the kernel says when a name has gone, or is no longer the kind of thing that we saw. */
 export const REPLACED = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ENXIO', 'EINVAL', 'EAGAIN'];
@@ -38,16 +35,16 @@ export class Directory {
   }
 
   at(name: string): string | Buffer {
-    return toSystem(`${LINUX ? `/proc/self/fd/${this.fd}` : this.absolute}/${name}`);
+    return toSystem(`${pathThrough(this.fd, this.absolute)}/${name}`);
   }
 
   /** Opens for reading, even what its owner has made unreadable. */
   open(name: string, flags = 0): number {
-    const open = (): number => openSync(this.at(name), O_RDONLY | O_NONBLOCK | NO_SYMLINKS | flags);
+    const open = (): number => openNoFollow(this.at(name), flags);
     try {
       return open();
     } catch (error) {
-      if (!hasCode(error, 'EACCES') || !LINUX) throw error;
+      if (!hasCode(error, 'EACCES') || !HAS_DESCRIPTOR_PATHS) throw error;
     }
     const handle = openSync(this.at(name), O_PATH | NO_SYMLINKS | flags);
     try {
