@@ -70,9 +70,9 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
   async function settle({ exec, argv, parents }: Held, signal: AbortSignal): Promise<string | undefined> {
     let { verdict } = exec;
     let outcome: Outcome | undefined;
-    async function ask(): Promise<string | undefined> {
+    async function ask(subject = exec.command): Promise<string | undefined> {
       const { reason, rule } = verdict;
-      const question = { kind: 'command', subject: exec.command, cwd: exec.cwd, parents, reason, rule } as const;
+      const question = { kind: 'command', subject, cwd: exec.cwd, parents, reason, rule } as const;
       const decision = await approvals.ask(question, signal);
       outcome = isApproval(decision) ? 'approved' : (decision as Outcome);
       return REFUSALS[decision];
@@ -83,7 +83,8 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
       if (files.length === 0 || !(isKnown || verdict.undoable)) return undefined;
       const reason = `It could destroy what has no copy, being too large for the snapshot or its disk, or unreadable: ${listSome(files)}.`;
       verdict = { ...verdict, action: 'review', undoable: undefined, instead: undefined, reason };
-      const refusal = await ask();
+      // An answer can last, and one that was given for the command alone must not cover these files.
+      const refusal = await ask(`${exec.command} # no copy of ${listSome(files)}`);
       // The project may have changed while the question waited.
       if (refusal === undefined) await options.checkpoint(argv, exec.cwd);
       return refusal && `${reason} ${refusal}`;

@@ -98,6 +98,7 @@ test('a damaged stat cache is ignored', async () => {
 
 test('objects of release 1 that a power cut left empty are written again', async () => {
   const p = project({ 'a.txt': 'precious' }, { git: false });
+  await sleep(50);
   await p.session('true');
   // That release's stat cache is of another version, and is ignored.
   p.sh(`find objects/?? -type f -exec truncate -s 0 {} +; printf '\\2' | dd of=../stat-cache conv=notrunc`, p.store());
