@@ -11,6 +11,8 @@ const SILENT_MS = 2000;
 const SUSPENDED_MS = 3000;
 
 let claims = 0;
+/** Our own claims that are over, and could not be removed. */
+const abandoned = new Set<string>();
 
 /** Those who claim the lock beside us. What a dead process or anything else left is removed. */
 function liveRivals(directory: string, mine: string): Owner[] {
@@ -18,7 +20,7 @@ function liveRivals(directory: string, mine: string): Owner[] {
     if (name === mine) return [];
     const [pid, , started = ''] = name.split('-');
     const rival = { pid: Number(pid), started };
-    if (isAlive(rival)) return rival;
+    if (!abandoned.has(name) && isAlive(rival)) return rival;
     rmSync(join(directory, name), { force: true, recursive: true });
     return [];
   });
@@ -76,6 +78,8 @@ export async function withLock<T>(directory: string, work: () => T | Promise<T>)
       await sleep(5 + Math.random() * 30);
     }
   } finally {
+    abandoned.add(name);
     rmSync(claim, { force: true });
+    abandoned.delete(name);
   }
 }
