@@ -28,6 +28,8 @@ export interface Holder {
 
 const DELETED = / \(deleted\)$/;
 const COMMAND_LENGTH = 200;
+/** Any process of the machine may stand on a dead mount, or deeper than a path can say. */
+const OUT_OF_SIGHT = ['ENOENT', 'ENOTDIR', 'ESRCH', 'EACCES', 'EPERM', 'ESTALE', 'ENOTCONN', 'EIO', 'ENAMETOOLONG'];
 
 const bytes = (path: string): Buffer => Buffer.from(path, 'latin1');
 
@@ -36,7 +38,7 @@ function ifVisible<T>(look: () => T): T | undefined {
   try {
     return look();
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ESRCH', 'EACCES', 'EPERM', 'ESTALE', 'ENOTCONN', 'EIO')) return undefined;
+    if (hasCode(error, ...OUT_OF_SIGHT)) return undefined;
     throw error;
   }
 }

@@ -42,6 +42,20 @@ print("ready", flush=True); time.sleep(600)'`,
   expect(rows(p)).toBe('start');
 });
 
+test('an unrelated process that stands deeper than PATH_MAX is no obstacle', async () => {
+  const p = await changedDatabase();
+  const { stop } = await background(
+    p,
+    `cd ..; exec python3 -c 'import os, time
+for _ in range(25): os.mkdir("d" * 200); os.chdir("d" * 200)
+print("ready", flush=True); time.sleep(600)'`,
+  );
+  const { status } = await p.sandbox(['rollback', '--yes']);
+  await stop();
+  p.sh('rm -r ../ddd*');
+  expect([status, rows(p)]).toEqual([0, 'start']);
+});
+
 test('lsof, which macOS uses, finds the same process', async () => {
   const p = await changedDatabase();
   const { pid } = await background(p, HOLD);
