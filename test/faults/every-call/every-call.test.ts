@@ -33,8 +33,9 @@ describeEngine('bwrap', 'a fault at any file-system call', () => {
       const result = await sweep(scenario, scratch, injector);
       const { faultless, trials } = result;
       if (TRIAL) console.log(faultless.calls.map((call, at) => `${at + 1} ${call}`).join('\n'));
-      if (RUNS || TRIAL) console.log(describeCounts(scenario.name, result));
       const failures = describeFailures(scenario.name, [faultless, ...trials]);
+      // A long sweep that is cut short has still told what it found.
+      if (RUNS || TRIAL) console.log(`${describeCounts(scenario.name, result)}\n${failures}`);
       if (failures) expect.fail(`\n${failures}`);
       expect(faultless.calls.length).toBeGreaterThan(10);
     });
