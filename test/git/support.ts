@@ -1,17 +1,14 @@
-import { execFile, execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { onTestFinished, vi } from 'vitest';
 import { thisProcess } from '../../runner/common/owner.js';
-import { openPrivateGit } from '../../runner/git/mirror/private-git.js';
-import { projectDirectory } from '../../runner/state/projects.js';
 import { workspace } from '../support/cli.js';
+import { containerFor } from '../support/container.js';
 
 /** Equal commands then make equal commits. */
 export const FIXED_TIME = { GIT_AUTHOR_DATE: '@1700000000 +0000', GIT_COMMITTER_DATE: '@1700000000 +0000' };
-const SYSTEM = ['/usr', '/bin', '/lib', '/lib64', '/etc/alternatives'].filter(existsSync);
-const USER = { uid: 1000, gid: 1000 };
+const GIT_ENV = { ...FIXED_TIME, GIT_EDITOR: ':' };
+const EMPTY_SURVEY = { oversize: [], caches: [], sockets: [], secretCandidates: [], autorun: [] };
 
 /** A workspace whose sessions are opened in this process, so that a test decides when each pass runs. */
 export function gitWorkspace(files = { 'a.txt': 'a\n' } as any, options = {}) {
@@ -22,7 +19,7 @@ export function gitWorkspace(files = { 'a.txt': 'a\n' } as any, options = {}) {
   onTestFinished(() => void vi.unstubAllEnvs());
   const notices = [];
   const reporter = { notice: (line) => notices.push(line), progress() {} };
-  const env = { ...space.env, ...FIXED_TIME, GIT_EDITOR: ':' };
+  const env = { ...space.env, ...GIT_ENV };
   let sessions = 0;
 
   /** Runs a script on the host. */
@@ -31,19 +28,10 @@ export function gitWorkspace(files = { 'a.txt': 'a\n' } as any, options = {}) {
 
   async function open({ project = space.project, nested = [], owner = thisProcess() } = {}) {
     const id = `s${++sessions}`;
-    const record: any = { id, name: id, project, owner };
-    const git = await openPrivateGit({ record, nestedRepositories: nested, reporter, user: USER });
-    onTestFinished(() => git.discard());
-    const args = [
-      ...['--unshare-all', '--uid', '1000', '--gid', '1000', '--cap-drop', 'ALL', '--dev', '/dev', '--tmpfs', '/tmp'],
-      ...SYSTEM.flatMap((path) => ['--ro-bind', path, path]),
-      ...['--bind', projectDirectory(project, 'home'), space.home, '--bind', project, project, '--chdir', project],
-      ...git.mounts.flatMap((mount: any) => [mount.writable ? '--bind' : '--ro-bind', mount.source, mount.target]),
-    ];
-    /** Runs a script under the session's mounts. */
-    const inside = async (script) =>
-      (await promisify(execFile)('bwrap', [...args, 'bash', '-ec', script], { env })).stdout.trimEnd();
-    return { ...git, id, inside };
+    const record = { id, name: id, project, owner };
+    const survey = { ...EMPTY_SURVEY, nestedRepositories: nested };
+    const { git, run, finish } = await containerFor(record, { home: space.home, env: GIT_ENV, survey, reporter });
+    return { ...git, id, inside: run, finish };
   }
 
   /** A whole session of one script. */

@@ -87,7 +87,7 @@ test.each([
 ])('a database with a file too large to save in %s is not touched, and that is said', async (_, setUp, script) => {
   const p = withDatabase();
   p.sh(setUp);
-  await p.session(`${script}; echo agent >a.txt`, { maxFileBytes: 200_000 });
+  await p.sessionOnHost(`${script}; echo agent >a.txt`, { maxFileBytes: 200_000 });
   const before = p.inventory();
   const { status, stdout, stderr } = await p.sandbox(['rollback', '--yes']);
   expect(stdout).toMatch(/not touched:\n {2}app\.db \(SQLite\): part of it .* too large/);

@@ -85,10 +85,10 @@ test('a linked worktree and its checkout each restore only their own', async () 
   p.git('worktree', 'add', '-qb', 'work', linked);
   const subjects = () => p.git('for-each-ref', '--format=%(refname:short) %(subject)', 'refs/heads');
   const both = `for at in ${p.project} ${linked}; do echo $RANDOM >$at/a.txt; git -C $at commit -qam moved; done`;
-  await applyRollback((await p.session(`${both}; git branch extra`, {}, { project: linked })).record);
+  await applyRollback((await p.sessionOnHost(`${both}; git branch extra`, {}, { project: linked })).record);
   expect(subjects()).toBe('extra moved\nmain moved\nwork first');
   expect(p.sh('git status --short', linked)).toBe('');
-  await applyRollback((await p.session(both.replace('moved', 'again'))).record);
+  await applyRollback((await p.sessionOnHost(both.replace('moved', 'again'))).record);
   expect(subjects()).toBe('extra moved\nmain moved\nwork again');
 });
 

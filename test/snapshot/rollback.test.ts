@@ -27,7 +27,8 @@ test.each([
 ])('%s: snapshot, rollback and undo work', async (_, setUp) => {
   const p = project({ 'a.txt': 'a' }, { git: false });
   p.sh(setUp);
-  await expectRoundTrip(p, WRECK);
+  // Inside, a nested repository's `.git` cannot be removed.
+  await expectRoundTrip({ ...p, session: p.sessionOnHost }, WRECK);
 });
 
 test('a repository that the session made goes with it', async () => {
@@ -210,7 +211,7 @@ test('a cache from before the session is left alone, and named when it is gone',
 
 test('a restore writes no inode that has another name', async () => {
   const p = project({ 'a.txt': 'a' });
-  const { record } = await p.session('chmod 600 a.txt; ln a.txt ../twin; mkfifo pipe');
+  const { record } = await p.sessionOnHost('chmod 600 a.txt; ln a.txt ../twin; mkfifo pipe');
   await applyRollback(record);
   expect([p.path('a.txt'), p.path('../twin')].map((file) => statSync(file).mode & 0o777)).toEqual([0o644, 0o600]);
   expect(readdirSync(p.project)).not.toContain('pipe');

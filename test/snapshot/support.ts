@@ -1,14 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { thisProcess } from '../../runner/common/owner.js';
 import { DEFAULT_SETTINGS } from '../../runner/config/values.js';
 import { startCheckpoints } from '../../runner/session/checkpoints.js';
 import { Store } from '../../runner/snapshot/store/store.js';
 import { saveSession } from '../../runner/state/sessions.js';
 import { workspace } from '../support/cli.js';
+import { containerFor, newRecord } from '../support/container.js';
 
 export const CACHE_TAG = 'Signature: 8a477f597d28d172789f06886806bc55\n';
 
@@ -31,28 +31,16 @@ export function inventory(root, { skip = ['.git'] } = {}) {
   return found;
 }
 
-/** A workspace whose sessions have no container: the test plays the agent, on the host. */
+/** A workspace whose sessions are opened in this process. Between `begin` and `end`, the test plays the agent itself. */
 export function project(files = {}, options = {}) {
   const space = workspace(files, options);
   for (const name of ['HOME', 'SANDBOX_HOME']) vi.stubEnv(name, space.env[name]);
   onTestFinished(() => void vi.unstubAllEnvs());
   const notices = [];
+  const reporter = { notice: (line) => notices.push(line), progress() {} };
 
   async function begin(settings = {}, fields = {}) {
-    const id = randomBytes(4).toString('hex');
-    const startedAt = new Date().toISOString();
-    const record = {
-      id,
-      name: id,
-      project: space.project,
-      engine: 'none',
-      command: [],
-      owner: thisProcess(),
-      startedAt,
-      ...fields,
-    };
-    saveSession(record);
-    const reporter = { notice: (line) => notices.push(line), progress() {} };
+    const record = await newRecord(space.project, fields);
     const checkpoints = startCheckpoints({ record, settings: { ...DEFAULT_SETTINGS, ...settings }, reporter });
     const end = async () => {
       const changes = await checkpoints.finish();
@@ -65,8 +53,18 @@ export function project(files = {}, options = {}) {
   const sh = (script, cwd = space.project) =>
     execFileSync('bash', ['-ec', script], { cwd, env: space.env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
 
-  /** A whole session, in which `script` runs. */
+  /** A whole session, in whose container `script` runs. */
   async function session(script, settings = {}, fields: any = {}) {
+    const started = await begin(settings, fields);
+    const { record, survey } = started;
+    const container = await containerFor(record, { home: space.home, env: {}, survey, reporter, settings });
+    await container.run(script);
+    await container.finish();
+    return { ...started, changes: await started.end() };
+  }
+
+  /** The same, for a script that does what only the host can, as a user might while a session runs. */
+  async function sessionOnHost(script, settings = {}, fields: any = {}) {
     const started = await begin(settings, fields);
     sh(script, fields.project);
     return { ...started, changes: await started.end() };
@@ -75,5 +73,16 @@ export function project(files = {}, options = {}) {
   const path = (name) => join(space.project, name);
   const store = () => new Store(space.project).path;
   const read = (name) => readFileSync(path(name), 'utf8');
-  return { ...space, notices, begin, session, sh, path, read, store, inventory: () => inventory(space.project) };
+  return {
+    ...space,
+    notices,
+    begin,
+    session,
+    sessionOnHost,
+    sh,
+    path,
+    read,
+    store,
+    inventory: () => inventory(space.project),
+  };
 }
