@@ -23,7 +23,10 @@ async function measureLive(checkpoints: Checkpoints, shadow: string): Promise<Pa
   const git = (...args: string[]): string => run('git', ['--git-dir', shadow, '--work-tree', '.', ...args]);
   const checkpoint = await race(15, {
     ours: () => checkpoints.take(),
-    git: () => (git('add', '-A'), git('write-tree')),
+    git: () => {
+      git('add', '-A');
+      git('write-tree');
+    },
   });
   const delay = monitorEventLoopDelay({ resolution: 1 });
   delay.enable();

@@ -20,7 +20,11 @@ async function* overhead(label: string, project: string, goal: number): AsyncIte
   const [opens, finishes]: [number[], number[]] = [[], []];
   for (let round = 0; round < ROUNDS; round++) {
     let git: PrivateGit | undefined;
-    opens.push(await elapsed(async () => (git = await open(project))));
+    opens.push(
+      await elapsed(async () => {
+        git = await open(project);
+      }),
+    );
     finishes.push(await elapsed(() => git?.finish()));
   }
   for (const [work, samples] of Object.entries({

@@ -74,14 +74,23 @@ async function keystrokeDelays([program = '', ...args]: string[], { cwd, env }: 
   const ended = new Promise((resolve) => terminal.onExit(resolve));
   const shown = (wanted: string): Promise<unknown> =>
     Promise.race([
-      new Promise((resolve) => (onOutput = (output) => output.includes(wanted) && resolve(output))),
+      new Promise((resolve) => {
+        onOutput = (output) => {
+          if (output.includes(wanted)) resolve(output);
+        };
+      }),
       ended.then(() => Promise.reject(new Error(`${program} ended early`))),
     ]);
   await shown('READY');
   const delays = [];
   for (let key = 0; key < 300; key++) {
     await sleep(5);
-    delays.push(await elapsed(() => (terminal.write('k'), shown('k'))));
+    delays.push(
+      await elapsed(() => {
+        terminal.write('k');
+        return shown('k');
+      }),
+    );
   }
   terminal.write('k');
   await ended;

@@ -49,7 +49,9 @@ async function launch(args: string[], cwd: string): Promise<Client> {
       const options = { agent, method: body ? 'POST' : 'GET', headers: { Authorization: `Bearer ${token}` } };
       const sent = request(url + path, options, (response) => {
         let text = '';
-        response.on('data', (chunk) => (text += chunk));
+        response.on('data', (chunk) => {
+          text += chunk;
+        });
         response.on('end', () => (response.statusCode === 200 ? resolve(JSON.parse(text)) : reject(new Error(text))));
       });
       sent.on('error', reject).end(JSON.stringify(body));

@@ -25,7 +25,13 @@ function shadowOf(scratch: string, project: string): { shadow: string; snapshot(
   run('git', ['init', '-q', '--bare', shadow]);
   const git = (...args: string[]): string =>
     run('git', ['--git-dir', shadow, '--work-tree', '.', ...args], { cwd: project });
-  return { shadow, snapshot: () => void (git('add', '-A'), git('write-tree')) };
+  return {
+    shadow,
+    snapshot: () => {
+      git('add', '-A');
+      git('write-tree');
+    },
+  };
 }
 
 const suite: Suite = async function* (scratch) {
@@ -80,8 +86,16 @@ const suite: Suite = async function* (scratch) {
     run('git', ['--git-dir', shadow, '--work-tree', '.', ...args], { cwd: project });
   const tree = git('write-tree').trim();
   const undo = await race(5, {
-    ours: () => (change(), sandbox('rollback', '--yes', '--include-mine')),
-    git: () => (change(), snapshot(), git('read-tree', '--reset', '-u', tree), git('diff-files', '--quiet')),
+    ours: () => {
+      change();
+      sandbox('rollback', '--yes', '--include-mine');
+    },
+    git: () => {
+      change();
+      snapshot();
+      git('read-tree', '--reset', '-u', tree);
+      git('diff-files', '--quiet');
+    },
   });
   yield beside(
     '`sandbox rollback` of one file among 50,000',

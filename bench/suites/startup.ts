@@ -63,7 +63,10 @@ async function* onDocker(scratch: string, small: string, large: string): AsyncIt
   const exec = await race(ROUNDS, {
     ours: () => inSmall('exec', 'bench', '--', 'true'),
     devcontainer: () => devcontainer('exec', 'true'),
-  }).finally(() => (remove(), inSmall('stop', 'bench')));
+  }).finally(() => {
+    remove();
+    inSmall('stop', 'bench');
+  });
   yield ratio('exec -- true on Docker', exec.ours, 'devcontainer exec', exec.devcontainer, 0.2);
 }
 

@@ -25,7 +25,9 @@ const CATEGORY_EPOCHS = 6;
 const CATEGORY_RATE = 0.03;
 
 function quantise(weights: Float64Array, into: Int8Array): void {
-  weights.forEach((weight, index) => (into[index] = Math.max(-127, Math.min(127, Math.round(weight / WEIGHT_UNIT)))));
+  weights.forEach((weight, index) => {
+    into[index] = Math.max(-127, Math.min(127, Math.round(weight / WEIGHT_UNIT)));
+  });
 }
 
 /** Logistic regression by AdaGrad. Some steps see concepts only, as with unfamiliar words, and some words only. */
@@ -42,9 +44,10 @@ function fitRisk(samples: Sample[], into: Int8Array, random: Random): void {
   for (let epoch = 0; epoch < EPOCHS; epoch++) {
     for (const { target, weight, whole, meaning, wording } of shuffled(rows, random)) {
       const view = random();
-      const buckets = (view < 0.5 ? meaning : view < 0.55 && wording.length > 1 ? wording : whole).filter(
-        () => random() >= DROPOUT,
-      );
+      let seen = whole;
+      if (view < 0.5) seen = meaning;
+      else if (view < 0.55 && wording.length > 1) seen = wording;
+      const buckets = seen.filter(() => random() >= DROPOUT);
       let sum = 0;
       for (const bucket of buckets) sum += weights[bucket]!;
       const error = weight * (target - 1 / (1 + Math.exp(-sum)));

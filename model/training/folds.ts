@@ -19,7 +19,10 @@ function trigrams(text: string): Set<string> {
 /** A group for each example: near-duplicates share one, and so do all the commands of one program. */
 export function groupsOf(examples: readonly Example[]): number[] {
   const parents = examples.map((_, index) => index);
-  const root = (index: number): number => (parents[index] === index ? index : (parents[index] = root(parents[index]!)));
+  const root = (index: number): number => {
+    if (parents[index] !== index) parents[index] = root(parents[index]!);
+    return parents[index]!;
+  };
   const holders = new Map<string, number[]>();
   const sizes: number[] = [];
   examples.forEach(({ set, input }, index) => {

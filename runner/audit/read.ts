@@ -11,8 +11,9 @@ function parseLine(line: string, path: string): StoredEntry | undefined {
   let entry: StoredEntry;
   try {
     entry = JSON.parse(line) as StoredEntry;
-  } catch {
-    // Its writer was cut off.
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    // Its writer was killed, or met a full disk, in the middle of the line.
     return undefined;
   }
   if (entry.v > FORMAT) {
@@ -56,7 +57,8 @@ export function readChunk(
 }
 
 export function byTime(a: StoredEntry, b: StoredEntry): number {
-  return a.time === b.time ? a.seq - b.seq : a.time < b.time ? -1 : 1;
+  if (a.time === b.time) return a.seq - b.seq;
+  return a.time < b.time ? -1 : 1;
 }
 
 /** How far each segment has been read, by its path. */
@@ -64,7 +66,9 @@ export type Offsets = Map<string, number>;
 
 function* readLane(paths: string[], offsets: Offsets): Generator<StoredEntry, undefined> {
   for (const path of paths) {
-    for (let chunk; (chunk = readChunk(path, offsets.get(path) ?? 0));) {
+    for (;;) {
+      const chunk = readChunk(path, offsets.get(path) ?? 0);
+      if (!chunk) break;
       offsets.set(path, chunk.end);
       yield* chunk.entries;
     }
@@ -85,5 +89,8 @@ export function* readAudit(logs: readonly string[], offsets: Offsets = new Map()
       advance(readLane(paths, offsets));
     }
   }
-  for (let head; (head = heads.pop()); advance(head.lane)) yield head.entry;
+  for (let head = heads.pop(); head; head = heads.pop()) {
+    yield head.entry;
+    advance(head.lane);
+  }
 }

@@ -1,4 +1,5 @@
 import { parseArguments, type Arguments } from './rules/arguments.js';
+import type { CallFacts } from './rules/pattern.js';
 import type { Knowledge, Rulebook } from './rules/rulebook.js';
 import { verbOf } from './rules/verb.js';
 import { memoised } from './rules/wildcard.js';
@@ -18,7 +19,7 @@ export const programName = memoised((path) => {
 });
 
 /** One program with its arguments, after expansion. */
-export class Call {
+export class Call implements CallFacts {
   readonly program: string;
   readonly knowledge: Knowledge;
   /** What it reads: a pipe, a here-document or a file. */
@@ -50,15 +51,18 @@ export class Call {
   }
 
   get parsed(): Arguments {
-    return (this.#parsed ??= parseArguments(this.args, this.knowledge.takesValue));
+    this.#parsed ??= parseArguments(this.args, this.knowledge.takesValue);
+    return this.#parsed;
   }
 
   get operands(): readonly string[] {
-    return (this.#operands ??= this.parsed.operands.map(({ text }) => text));
+    this.#operands ??= this.parsed.operands.map(({ text }) => text);
+    return this.#operands;
   }
 
   get verb(): string {
-    return (this.#verb ??= verbOf(this.parsed, this.book.lists));
+    this.#verb ??= verbOf(this.parsed, this.book.lists);
+    return this.#verb;
   }
 
   get isSafe(): boolean {

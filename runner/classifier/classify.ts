@@ -62,7 +62,8 @@ function wantsKorean(subject: Subject, context: Context): boolean {
   if ('argv' in subject) return context.locale?.startsWith('ko') === true;
   const { env, locale = env.LC_ALL || env.LC_MESSAGES || env.LANG } = context;
   if (locale?.startsWith('ko')) return true;
-  return HANGUL.test('path' in subject ? '' : 'text' in subject ? subject.text : subject.command);
+  if ('path' in subject) return false;
+  return HANGUL.test('text' in subject ? subject.text : subject.command);
 }
 
 /** The one verdict on a command, an instruction, an exec or a file access. It never throws. */

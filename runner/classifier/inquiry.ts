@@ -6,6 +6,7 @@ import type { Target, Terrain } from './files/target.js';
 import { LimitError, MAX_COMMANDS, MAX_DEPTH, MAX_EXPANSION } from './limits.js';
 import type { Condition, Effect, Localised, Sink, Source } from './policy.js';
 import type { Lists } from './rules/lists.js';
+import type { CallFacts } from './rules/pattern.js';
 import { Rulebook, type Entry } from './rules/rulebook.js';
 import { fill, hole } from './shell/holes.js';
 import type { Scope } from './shell/scope.js';
@@ -26,6 +27,9 @@ export interface Event {
   /** No exec will show it to the gate: a redirect, a pipe or a here-document. */
   unseen?: boolean;
 }
+
+/** The part of an event that a rule's condition can test. */
+type EventFacts = Omit<Event, 'call'> & { call?: CallFacts };
 
 export type Finding = Omit<Verdict, 'reason' | 'instead'> & { reason: Localised; instead?: Localised; origin?: string };
 
@@ -74,7 +78,8 @@ export class Inquiry implements Terrain {
   }
 
   get losses(): Losses {
-    return (this.#losses ??= new Losses(this, this.context.inside));
+    this.#losses ??= new Losses(this, this.context.inside);
+    return this.#losses;
   }
 
   shell(source: string, scope: Scope, stdin = ''): string {
@@ -154,13 +159,13 @@ export class Inquiry implements Terrain {
     return applies;
   }
 
-  #holds(condition: Condition, event: Event): boolean {
+  #holds(condition: Condition, event: EventFacts): boolean {
     const { command, effect } = condition;
     if (command && !(event.call && this.book.matches(command, event.call))) return false;
     return (!effect || this.lists.test(effect)(event.effect ?? '')) && this.#narrows(condition, event);
   }
 
-  #narrows(condition: Condition, event: Event): boolean {
+  #narrows(condition: Condition, event: EventFacts): boolean {
     const { place, path, flow, into, code, text, containing } = condition;
     const { lists } = this;
     if (place && !lists.test(place)(event.target?.place ?? '')) return false;
@@ -172,7 +177,7 @@ export class Inquiry implements Terrain {
     return !containing || (!!event.call && this.#contains(condition, event.call, event.call.stdin));
   }
 
-  #contains({ containing = '' }: Condition, call: Call, stdin: string): boolean {
+  #contains({ containing = '' }: Condition, call: CallFacts, stdin: string): boolean {
     const values = call.parsed.options.map(({ value }) => value ?? '');
     const text = this.resolved([...call.args, ...values, call.operands.join(' '), call.files, stdin].join('\n'));
     return this.lists

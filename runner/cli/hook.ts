@@ -41,8 +41,10 @@ function readInput(): string {
 async function answer(name: string): Promise<number> {
   try {
     const agent = hookAgent(name);
+    const isJudgedByGate = inSandbox();
     // The input is read either way: some agents take a closed pipe for a failure.
-    const reply = inSandbox() ? (readInput(), agent.pass) : await answerHook(agent, readInput);
+    if (isJudgedByGate) readInput();
+    const reply = isJudgedByGate ? agent.pass : await answerHook(agent, readInput);
     if (reply?.stdout) writeSync(1, `${JSON.stringify(reply.stdout)}\n`);
     if (reply?.stderr) writeSync(2, `${reply.stderr}\n`);
     return reply?.status ?? 0;

@@ -2,6 +2,7 @@ import { appendAudit } from '../audit/append.js';
 import type { Outcome } from '../audit/entry.js';
 import { classify } from '../classifier/classify.js';
 import { SEVERITY, type Verdict } from '../classifier/verdict.js';
+import { ignoring } from '../common/debug.js';
 import { messageOf, SandboxError } from '../common/errors.js';
 import { printable, shorten } from '../common/text.js';
 import { guardContext } from '../config/guard-context.js';
@@ -85,8 +86,8 @@ export async function answerHook(agent: HookAgent, readInput: () => string): Pro
     const verdict: Verdict = { action: 'block', risk: 'high', rule: null, reason, source: 'limit' };
     try {
       record(agent, request ?? { summary: '', cwd: '', subjects: [] }, verdict, 0);
-    } catch {
-      // The log may be what failed, and the denial says so.
+    } catch (failure) {
+      ignoring('the call is denied whether or not the log can be written')(failure);
     }
     return agent.deny(explain(verdict, []));
   }

@@ -47,7 +47,15 @@ interface Stored {
 }
 
 const directory = (): string => stateDirectory('hooks', 'approvals');
-const succeeds = (operation: () => void): boolean => unlessMissing(() => (operation(), true)) ?? false;
+
+/** False when the file has gone, because another process got there first. */
+function succeeds(operation: () => void): boolean {
+  const done = unlessMissing(() => {
+    operation();
+    return true;
+  });
+  return done ?? false;
+}
 
 /** Oldest first. What has expired is removed. */
 function stored(): Stored[] {

@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Subject } from '../classifier/verdict.js';
-import { SandboxError } from '../common/errors.js';
+import { SandboxError, hasCode } from '../common/errors.js';
 import { shellQuote } from '../common/text.js';
 import type { Call, Fields, ToolKind } from './agent.js';
 import { HOOK_AGENTS } from './registry.js';
@@ -33,7 +33,9 @@ const isText = (value: unknown): value is string => typeof value === 'string';
 function unwrap(value: unknown): unknown {
   try {
     return isText(value) && /^\s*[[{]/.test(value) ? JSON.parse(value) : value;
-  } catch {
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    // It only looked like JSON, as `[ -f x ]` does.
     return value;
   }
 }
@@ -72,7 +74,10 @@ function pathsIn(kind: ToolKind, input: Fields, cwd: string): string[] {
 function withTarget(path: string): string[] {
   try {
     return [...new Set([path, realpathSync.native(path)])];
-  } catch {
+  } catch (error) {
+    // A path that cannot be resolved leads to no other file. The last code is Node's, for a NUL in the path.
+    if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'))
+      throw error;
     return [path];
   }
 }

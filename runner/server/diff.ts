@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { parsePatch } from 'diff';
+import { parsePatch, type StructuredPatch } from 'diff';
 import { shorten } from '../common/text.js';
 import { diffSession } from '../session/history.js';
 import type { SessionRecord } from '../state/sessions.js';
@@ -57,18 +57,19 @@ async function sectionsOf(patch: AsyncIterable<Buffer>): Promise<Section[]> {
   return sections;
 }
 
+function statusOf(patch: StructuredPatch | undefined): string {
+  if (patch?.isCreate) return 'added';
+  if (patch?.isDelete) return 'deleted';
+  return patch?.isRename ? 'renamed' : 'modified';
+}
+
 function toFile({ header, lines, ...counts }: Section): FileDiff {
-  const {
-    oldFileName = '',
-    newFileName = '',
-    isCreate,
-    isDelete,
-    isRename,
-  } = parsePatch(`${header.join('\n')}\n`)[0] ?? {};
+  const patch = parsePatch(`${header.join('\n')}\n`)[0];
+  const name = (patch?.isDelete ? patch.oldFileName : patch?.newFileName) ?? '';
   const notes = header.filter((line) => /^(old mode|new mode|rename from|Binary files) /.test(line));
   return {
-    path: (isDelete ? oldFileName : newFileName).slice('b/'.length),
-    status: isCreate ? 'added' : isDelete ? 'deleted' : isRename ? 'renamed' : 'modified',
+    path: name.slice('b/'.length),
+    status: statusOf(patch),
     lines: [...notes, ...lines],
     ...counts,
   };

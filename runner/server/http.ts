@@ -71,7 +71,8 @@ function readBody(request: IncomingMessage): Promise<Buffer> {
     };
     limit(Number(request.headers['content-length']));
     request.on('data', (chunk: Buffer) => {
-      limit((bytes += chunk.length));
+      bytes += chunk.length;
+      limit(bytes);
       if (!isOver) chunks.push(chunk);
     });
     request.on('end', () => (isOver ? refuse() : resolve(Buffer.concat(chunks)))).on('error', reject);

@@ -52,7 +52,8 @@ function asInstruction(tool: string, input: unknown, cwd: string): Request {
   const text = [name, ...wordsOf(input)].join(' ').trim();
   if (text === '') throw new SandboxError('it is empty');
   // A tool named for running things may call its command anything.
-  const values = RUNNER_NAME.test(name) ? (isFields(input) ? Object.values(input) : [input]) : [];
+  const given = isFields(input) ? Object.values(input) : [input];
+  const values = RUNNER_NAME.test(name) ? given : [];
   const commands = values.flatMap((value) => commandOf(value) || []).map((command) => ({ command }));
   return { summary: text, cwd, subjects: [{ text }, ...commands] };
 }

@@ -4,6 +4,8 @@ import { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { PassThrough, Readable, Writable } from 'node:stream';
 import type { CommandRequest, RunningCommand } from '../channel/command.js';
+import { ignoring } from '../common/debug.js';
+import { hasCode } from '../common/errors.js';
 import { printable } from '../common/text.js';
 import { isFrozen, untilThawed } from './freeze.js';
 import { makePipe, spawn } from './linux/children.js';
@@ -61,16 +63,21 @@ function outputOf(source: Readable, fd: number, exited: Promise<unknown>): Reada
         read = readSync(fd, chunk);
         output.write(chunk.subarray(0, read));
       }
-    } catch {
-      // Nothing is left in the pipe.
+    } catch (error) {
+      // An empty pipe answers EAGAIN, and a terminal that has hung up answers EIO.
+      if (!hasCode(error, 'EAGAIN', 'EIO')) ignoring('the command has ended, and its output ends here')(error);
     }
     output.end();
     source.resume();
   };
   // A terminal ends with EIO, or early: libuv takes a short read after a hang-up for the last, and its reads are all short.
   source.on('error', finish).on('end', finish).pipe(output, { end: false });
-  output.on('close', () => output.writableEnded || source.destroy());
-  void exited.then(() => output.writableEnded || setTimeout(finish, LINGER_MS));
+  output.on('close', () => {
+    if (!output.writableEnded) source.destroy();
+  });
+  void exited.then(() => {
+    if (!output.writableEnded) setTimeout(finish, LINGER_MS);
+  });
   return output;
 }
 
@@ -92,7 +99,9 @@ async function start(request: Required<Pick<CommandRequest, 'cwd' | 'env'>> & Co
   const stdio = [input?.[0] ?? pty!.path, stdout, ...(screen ? [screen.path] : []), error?.[1] ?? stdout];
 
   let end!: (status: number) => void;
-  const exited = new Promise<number>((resolve) => (end = resolve));
+  const exited = new Promise<number>((resolve) => {
+    end = resolve;
+  });
   const fromPipe = (fd: number): Readable => outputOf(new Socket({ fd, writable: false }), fd, exited);
   let pid = 0;
   const command: RunningCommand = {
@@ -109,7 +118,7 @@ async function start(request: Required<Pick<CommandRequest, 'cwd' | 'env'>> & Co
     },
     resize: (size) => pty?.resize(size),
   };
-  if (pty && !screen) pty.output.on('error', () => {}).resume();
+  if (pty && !screen) pty.output.on('error', ignoring('this terminal only carries input, and ends with EIO')).resume();
   try {
     const launcher = [
       launcherShell(env),
@@ -118,8 +127,9 @@ async function start(request: Required<Pick<CommandRequest, 'cwd' | 'env'>> & Co
       ...argv,
     ];
     // A stop that is already over when we hear of it was a freeze.
-    const stopped = (): void =>
-      void (screen && !isFrozen() && processState(pid)?.state === 'T' && command.onSuspend?.());
+    const stopped = (): void => {
+      if (screen && !isFrozen() && processState(pid)?.state === 'T') command.onSuspend?.();
+    };
     pid = await spawn({ argv: launcher, env, cwd, stdio }, { exited: end, stopped });
   } catch (failure) {
     command.stdin.destroy();
@@ -128,7 +138,10 @@ async function start(request: Required<Pick<CommandRequest, 'cwd' | 'env'>> & Co
     pty?.release();
     for (const fd of [input?.[0], out?.[1], error?.[1]]) if (fd !== undefined) closeSync(fd);
   }
-  void exited.then(() => ((pid = 0), command.stdin.destroy()));
+  void exited.then(() => {
+    pid = 0;
+    command.stdin.destroy();
+  });
   return command;
 }
 
@@ -137,6 +150,6 @@ let starting: Promise<unknown> = Promise.resolve();
 /** One at a time: a terminal's descriptors can be inherited for a moment after it opens. */
 export function startCommand(request: Parameters<typeof start>[0]): Promise<RunningCommand> {
   const command = starting.then(untilThawed).then(() => start(request));
-  starting = command.catch(() => {});
+  starting = command.catch(ignoring('the caller gets this error, and the next command must still start'));
   return command;
 }

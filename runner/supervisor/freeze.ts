@@ -21,7 +21,8 @@ export async function untilThawed(): Promise<void> {
 }
 
 export async function freeze(): Promise<void> {
-  const done = (stopped ??= new Set());
+  stopped ??= new Set();
+  const done = stopped;
   for (;;) {
     const moving = otherProcesses().filter(({ pid, state }) => !isStill(state) && !done.has(pid));
     const pids = new Set(moving.map(({ pid }) => pid));

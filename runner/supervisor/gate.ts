@@ -122,7 +122,8 @@ export class Gate {
     const explains = this.explaining.delete(call.pid) && argv.length === 1;
     const launches = isLauncher(argv);
     if (launches) claimSpawn();
-    if (launches ? path === SHELL || path === BASH : explains && path === SHELL) return this.listener.proceed(call);
+    const isOurShell = launches ? path === SHELL || path === BASH : explains && path === SHELL;
+    if (isOurShell) return this.listener.proceed(call);
     const cwd = readLink(`/proc/${call.pid}/cwd`) ?? '/';
     const verdict = this.judge(chain, cwd, () => environmentOf(memory.strings(call.envp)));
     this.enforce(call, argv, cwd, verdict, performance.now() - started);
@@ -181,6 +182,8 @@ export class Gate {
       this.held.delete(id);
       this.emit({ type: 'withdrawn', id });
     }
-    if (this.held.size === 0) this.watch = void clearInterval(this.watch);
+    if (this.held.size > 0) return;
+    clearInterval(this.watch);
+    this.watch = undefined;
   }
 }

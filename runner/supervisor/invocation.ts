@@ -26,7 +26,8 @@ const OWN_PROCESS = /^\/(?:proc\/(?:thread-)?self(?=\/)|dev(?=\/fd\/))/;
 function locate({ pid, directoryFd }: ExecCall, path: string): Buffer {
   if (path === '/dev/stdin') path = '/dev/fd/0';
   const base = directoryFd === undefined ? `/proc/${pid}/cwd` : `/proc/${pid}/fd/${directoryFd}`;
-  const whole = path.startsWith('/') ? path.replace(OWN_PROCESS, `/proc/${pid}`) : path ? `${base}/${path}` : base;
+  const fromBase = path ? `${base}/${path}` : base;
+  const whole = path.startsWith('/') ? path.replace(OWN_PROCESS, `/proc/${pid}`) : fromBase;
   return Buffer.from(`${whole}\0`, 'latin1');
 }
 

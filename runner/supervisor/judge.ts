@@ -23,7 +23,8 @@ export function makeJudge({ project, home, locale, policy, model: hasModel }: Se
       model,
       inside: true,
       get env() {
-        return (env ??= readEnv());
+        env ??= readEnv();
+        return env;
       },
     };
     const verdicts = chain.map((invocation) => classify(invocation, context));

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { connect, Socket } from 'node:net';
 import { answering, type StreamHandler } from '../channel/link.js';
 import type { InsideEvent } from '../channel/protocol.js';
+import { ignoring } from '../common/debug.js';
 import { splice } from '../common/splice.js';
 import { listenOnLoopback } from './linux/listen.js';
 
@@ -28,7 +29,9 @@ export function openRelays(emit: (event: InsideEvent) => void): Relays {
     const id = connections++;
     waiting.set(
       id,
-      socket.on('error', () => {}).on('close', () => waiting.delete(id)),
+      socket
+        .on('error', ignoring('a connection that fails is closed and forgotten'))
+        .on('close', () => waiting.delete(id)),
     );
     if (port > 0) emit({ type: 'connection', id, port });
     return id;

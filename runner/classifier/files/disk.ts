@@ -18,10 +18,12 @@ import { withoutMarks } from '../shell/holes.js';
 
 const MAX_GLOB_ENTRIES = 20_000;
 
+/** Undefined when the system refuses the look, for whatever reason. An error with no code is a fault of ours. */
 function attempt<T>(look: () => T): T | undefined {
   try {
     return look();
-  } catch {
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === undefined) throw error;
     return undefined;
   }
 }

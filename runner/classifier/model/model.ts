@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { ignoring } from '../../common/debug.js';
 import { packageFile } from '../../common/package-files.js';
 import type { Action } from '../verdict.js';
 import { CATEGORIES, CATEGORY_NAMES, type Category, type Reason } from './categories.js';
@@ -59,9 +60,10 @@ export function lazyModel(path = packageFile('dist/model.bin')): () => Model | u
   let model: Model | undefined;
   return () => {
     try {
-      return (model ??= modelOf(viewWeights(readFileSync(path))));
-    } catch {
-      return undefined;
+      model ??= modelOf(viewWeights(readFileSync(path)));
+    } catch (error) {
+      ignoring('without the model, what it would judge goes to review')(error);
     }
+    return model;
   };
 }

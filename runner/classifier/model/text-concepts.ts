@@ -53,7 +53,10 @@ function addKorean(run: string[], lexicon: Lexicon, { found, forms }: Reading): 
       const crosses = at === wordStart || SPLIT_ENDINGS.includes(joined[at]!);
       let end = Math.min(at + LONGEST_STEM, crosses ? joined.length : wordEnd);
       let meaning = 0;
-      while (end > at && !(meaning = lookUp(lexicon, hashText(joined, at, end)))) end--;
+      for (; end > at; end--) {
+        meaning = lookUp(lexicon, hashText(joined, at, end));
+        if (meaning) break;
+      }
       if (end === at + 1 && !(at === wordStart && AFTER_SYLLABLE.test(word.slice(1)))) meaning = 0;
       if (meaning) found.push(meaning);
       if (isVerb(meaning)) forms.push([meaning, hashText(joined, end, Math.max(end, Math.min(end + 2, wordEnd)))]);

@@ -16,13 +16,18 @@ const MAX_MOVES = 16;
 /** `host:path`, as scp, rsync and rclone write it. */
 const REMOTE_PATH = /^(?:[\w.-]+@)?[\w.\x01\x02-]+:(?!\/\/)(.*)$/s;
 
+function linksFollowedBy(effect: Effect, { context }: Inquiry): 'all' | 'parents' | 'none' {
+  // A session holds nothing that may not be read, so it does not matter where a link leads.
+  if (context.inside && (effect === 'read' || effect === 'copy')) return 'none';
+  // Deleting or moving a link leaves what it points to alone.
+  return effect.startsWith('delete') || effect === 'move' ? 'parents' : 'all';
+}
+
+/** Shows the rules that `effect` happens to the path that `word` names, and returns where that is. */
 export function raiseEffect(effect: Effect, word: string, site: Site, inquiry: Inquiry): Target {
   const { scope, call, part, unseen } = site;
   const entries = inquiry.book.effects(effect);
-  const isRemoval = effect.startsWith('delete') || effect === 'move';
-  // In a session, a link leads to nothing that may not be read.
-  const isHarmless = inquiry.context.inside && (effect === 'read' || effect === 'copy');
-  const target = locate(word, scope, inquiry, isHarmless ? 'none' : isRemoval ? 'parents' : 'all');
+  const target = locate(word, scope, inquiry, linksFollowedBy(effect, inquiry));
   // A script's own variable most likely names the script's own files.
   if (!(scope.origin && target.place === 'unknown'))
     inquiry.raise(entries, { scope, call, part, unseen, effect, target });

@@ -30,7 +30,10 @@ const SWITCH = /^--(force|yes|verbose|quiet|debug|all|recursive|dry-run|no-.*)$/
 function readOption(arg: string, next: string | undefined, takesValue: Test, options: Option[]): boolean {
   const equals = arg.indexOf('=');
   const whole = equals < 0 ? arg : arg.slice(0, equals);
-  if (takesValue(arg)) return options.push({ name: arg, value: next }) > 0;
+  if (takesValue(arg)) {
+    options.push({ name: arg, value: next });
+    return true;
+  }
   if (arg[1] === '-' || arg.length === 2 || (whole.length > 2 && takesValue(whole))) {
     options.push(equals < 0 ? { name: arg, guess: next } : { name: whole, value: arg.slice(equals + 1) });
     return false;
@@ -41,7 +44,10 @@ function readOption(arg: string, next: string | undefined, takesValue: Test, opt
   for (let at = 1; at < arg.length && at < 32; at++) {
     const name = `-${arg[at]}`;
     const attached = arg.slice(at + 1);
-    if (takesValue(name)) return options.push({ name, value: attached || next }) > 0 && !attached;
+    if (takesValue(name)) {
+      options.push({ name, value: attached || next });
+      return !attached;
+    }
     if (isCluster) options.push({ name, guess: attached || next });
     else if (!/[a-z]/i.test(arg[at + 1] ?? '')) break;
   }

@@ -101,9 +101,11 @@ export class Lists {
     const wanted = all.filter((item) => item[0] !== '!').map((item) => item.replaceAll('%20', ' '));
     const included = wanted.length > 0 ? anyPath(wanted) : () => true;
     let excluded: PathTest | undefined;
-    return (path) =>
-      included(path) &&
-      !(excluded ??= anyPath(all.filter((item) => item[0] === '!').map((item) => item.slice(1))))(path);
+    return (path) => {
+      if (!included(path)) return false;
+      excluded ??= anyPath(all.filter((item) => item[0] === '!').map((item) => item.slice(1)));
+      return !excluded(path);
+    };
   });
 
   readonly expression: (source: string) => RegExp = memoised((source) => {

@@ -1,11 +1,22 @@
 // Command patterns, such as `git push --force|-f !--dry-run`. docs/policies.md has the grammar.
-import type { Call } from '../call.js';
-import type { Operand, Option } from './arguments.js';
+import type { Arguments, Operand, Option } from './arguments.js';
 import type { Lists } from './lists.js';
 import { anyOf, words, type Test } from './wildcard.js';
 
+/** What rules may ask of a call. `Call` provides it, so that the rules need not know how a call is made. */
+export interface CallFacts {
+  readonly program: string;
+  readonly args: readonly string[];
+  readonly parsed: Arguments;
+  readonly operands: readonly string[];
+  readonly verb: string;
+  readonly isSafe: boolean;
+  readonly stdin: string;
+  readonly files: string;
+}
+
 /** The number of operands that the pattern's leading words take, or -1 when it does not match. */
-export type Matcher = (call: Call) => number;
+export type Matcher = (call: CallFacts) => number;
 
 type Step = Test | 'gap' | 'end';
 
@@ -34,7 +45,7 @@ function optionTest(alternatives: readonly string[]): (option: Option) => boolea
 }
 
 /** Whether the call has any of these options or operands, anywhere. */
-function presenceTest(alternatives: readonly string[]): (call: Call) => boolean {
+function presenceTest(alternatives: readonly string[]): (call: CallFacts) => boolean {
   const isOption = optionTest(alternatives.filter((item) => item[0] === '-'));
   const operands = alternatives.filter((item) => item[0] !== '-').map((item) => item.toLowerCase());
   const isOperand = anyOf(operands);
@@ -84,14 +95,20 @@ export function compilePattern(pattern: string, lists: Lists): Matcher {
     else if (/^[-!~]/.test(token)) pending.push(token);
     else steps.push(lists.test(token.toLowerCase()));
   }
-  const compileCheck = (token: string): ((call: Call) => boolean) => {
+  const compileCheck = (token: string): ((call: CallFacts) => boolean) => {
     if (token[0] === '~') return (call) => lists.test(token.slice(1))(call.verb);
     const isPresent = presenceTest(lists.expand(token.replace(/^!?(-(?=\$))?/, '').split('|')));
     return token[0] === '!' ? (call) => !isPresent(call) : isPresent;
   };
-  const checks: ((call: Call) => boolean)[] = [];
+  const checks: ((call: CallFacts) => boolean)[] = [];
   return (call) => {
     const end = steps.length === 0 ? 0 : follow(steps, call.parsed.operands);
-    return end >= 0 && pending.every((token, at) => (checks[at] ??= compileCheck(token))(call)) ? end : -1;
+    return end >= 0 &&
+      pending.every((token, at) => {
+        checks[at] ??= compileCheck(token);
+        return checks[at](call);
+      })
+      ? end
+      : -1;
   };
 }

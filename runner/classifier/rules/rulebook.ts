@@ -1,7 +1,6 @@
-import type { Call } from '../call.js';
 import type { Condition, FileUse, Interpreter, Policy, Rule, Wrapper } from '../policy.js';
 import { Lists } from './lists.js';
-import { compilePattern, type Matcher } from './pattern.js';
+import { compilePattern, type CallFacts, type Matcher } from './pattern.js';
 import { anyOf, memoised, words, type Test } from './wildcard.js';
 
 export interface Entry {
@@ -39,7 +38,10 @@ export class Rulebook {
 
   static of(policy: Policy): Rulebook {
     let book = Rulebook.#books.get(policy);
-    if (!book) Rulebook.#books.set(policy, (book = new Rulebook(policy)));
+    if (!book) {
+      book = new Rulebook(policy);
+      Rulebook.#books.set(policy, book);
+    }
     return book;
   }
 
@@ -103,7 +105,7 @@ export class Rulebook {
   readonly optionSet: (names: string) => Test = memoised((names) => anyOf(words(names)));
 
   /** For any pattern. */
-  matches(pattern: string, call: Call): boolean {
+  matches(pattern: string, call: CallFacts): boolean {
     const named = pattern[0] === UNLISTED ? !call.isSafe : this.#head(pattern)(call.program);
     return named && this.matcher(pattern)(call) >= 0;
   }

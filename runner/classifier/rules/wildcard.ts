@@ -6,10 +6,11 @@ export function fits(pattern: string, text: string): boolean {
   if (star < 0) return pattern === text;
   if (!text.startsWith(pattern.slice(0, star))) return false;
   let position = star;
-  for (let next = pattern.indexOf('*', star + 1); next >= 0; star = next, next = pattern.indexOf('*', star + 1)) {
+  for (let next = pattern.indexOf('*', star + 1); next >= 0; next = pattern.indexOf('*', star + 1)) {
     const found = text.indexOf(pattern.slice(star + 1, next), position);
     if (found < 0) return false;
     position = found + next - star - 1;
+    star = next;
   }
   const tail = pattern.slice(star + 1);
   return text.endsWith(tail) && position <= text.length - tail.length;
@@ -49,7 +50,11 @@ export function compile(patterns: readonly string[]): Test {
 export function tiered(plain: Test, build: () => Test): Test {
   let calls = 0;
   let compiled: Test | undefined;
-  return (text) => (compiled ?? (calls++ < CALLS_BEFORE_COMPILING ? plain : (compiled = build())))(text);
+  return (text) => {
+    if (!compiled && calls++ < CALLS_BEFORE_COMPILING) return plain(text);
+    compiled ??= build();
+    return compiled(text);
+  };
 }
 
 export function anyOf(patterns: readonly string[]): Test {
@@ -68,7 +73,8 @@ export function memoised<Value>(compute: (key: string) => Value): (key: string) 
     let value = known.get(key);
     if (value === undefined) {
       if (known.size >= 10_000) known.clear();
-      known.set(key, (value = compute(key)));
+      value = compute(key);
+      known.set(key, value);
     }
     return value;
   };

@@ -121,7 +121,9 @@ export const BUILTINS = new Map<string, Builtin>(
       if (!destination || !link || !hasOption(parsed, '-s', '--symbolic') || (inquiry.links?.size ?? 0) > 100)
         return '';
       const path = absolute(link, scope.cwd);
-      if (!exists(path)) (inquiry.links ??= new Map()).set(path, absolute(destination, dirname(path)));
+      if (exists(path)) return '';
+      inquiry.links ??= new Map();
+      inquiry.links.set(path, absolute(destination, dirname(path)));
       return '';
     },
     git: (call, inquiry) => {
@@ -151,7 +153,8 @@ export const BUILTINS = new Map<string, Builtin>(
     eval: ({ args, scope, stdin }, inquiry) => inquiry.shell(inquiry.resolved(args.join(' ')), scope, stdin),
     trap: ({ operands: [action = ''], scope }) => {
       // It runs later, when variables that are unset now have been set.
-      (scope.traps ??= []).push(fill(action, 'unset', (name) => hole('unknown', name)));
+      scope.traps ??= [];
+      scope.traps.push(fill(action, 'unset', (name) => hole('unknown', name)));
       return '';
     },
     alias: ({ operands, scope }) => {

@@ -36,7 +36,10 @@ export function fill(text: string, kind: HoleKind, content: (name: string) => st
 
 export function holeNames(text: string, kind: HoleKind): string[] {
   const names: string[] = [];
-  fill(text, kind, (name) => String(names.push(name)));
+  fill(text, kind, (name) => {
+    names.push(name);
+    return '';
+  });
   return names;
 }
 

@@ -26,6 +26,12 @@ export function redirectInput(redirects: readonly Redirection[], expander: Expan
   return input;
 }
 
+function effectOf(operator: string, content: string): 'write' | 'delete' | 'overwrite' {
+  if (operator.endsWith('>>') || operator === '<>') return 'write';
+  // `> file` with nothing to write is a way to empty it.
+  return content.trim() === '' ? 'delete' : 'overwrite';
+}
+
 /** Judges where the redirects put a command's output, and returns what is left of it. */
 export function redirectOutput(
   redirects: readonly Redirection[],
@@ -60,10 +66,7 @@ export function redirectOutput(
       if (descriptor?.type === 'FileDescriptor') assign(scope, `&${descriptor.value}`, hole('download'));
       send(content, [host], site, inquiry);
     } else if (!isStream(word) && !word.startsWith(PIPE_NAME)) {
-      // `> file` with nothing to write is a way to empty it.
-      const effect =
-        operator.endsWith('>>') || operator === '<>' ? 'write' : content.trim() === '' ? 'delete' : 'overwrite';
-      writeFile(word, effect, content, site, inquiry);
+      writeFile(word, effectOf(operator, content), content, site, inquiry);
     }
   }
   return left;

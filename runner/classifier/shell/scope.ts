@@ -1,5 +1,5 @@
 import type { Function as FunctionNode } from 'unbash';
-import type { Call } from '../call.js';
+import type { CallFacts } from '../rules/pattern.js';
 
 export interface Definition {
   node: FunctionNode;
@@ -34,7 +34,8 @@ export interface Scope {
   captured?: boolean;
   /** The file that this came from, such as `package.json scripts.test`. */
   origin?: string;
-  caller?: Call;
+  /** The call that started this shell. A user's exception for that call also covers all that it runs. */
+  caller?: CallFacts & { scope: Scope };
   /** The text of the pipeline that this is a stage of. */
   pipeline?: string;
 }
@@ -70,5 +71,11 @@ const MAX_ALTERNATIVES = 4;
 
 export function assign(scope: Scope, name: string, value: string): void {
   const earlier = scope.conditional ? (lookUp(scope, name) ?? []).filter((old) => old !== value && old !== '') : [];
-  (scope.variables ??= new Map()).set(name, [...earlier.slice(1 - MAX_ALTERNATIVES), value]);
+  setValues(scope, name, [...earlier.slice(1 - MAX_ALTERNATIVES), value]);
+}
+
+/** Replaces every value that the variable may have had, even in a branch. */
+export function setValues(scope: Scope, name: string, values: string[]): void {
+  scope.variables ??= new Map();
+  scope.variables.set(name, values);
 }

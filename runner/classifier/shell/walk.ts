@@ -16,7 +16,7 @@ import { isRuledOut, reachableItems } from './branches.js';
 import { expandText, expandWord, FIELD, isSecretName, substitutionsIn, variable, type Expander } from './expand.js';
 import { fill, hasHole, hole, onlyHoles } from './holes.js';
 import { redirectInput, redirectOutput } from './redirects.js';
-import { assign, childScope, findFunction, lookUp, type Definition, type Scope } from './scope.js';
+import { assign, childScope, findFunction, lookUp, setValues, type Definition, type Scope } from './scope.js';
 
 /** A longer value is kept only as its holes, so that `a=$a$a` cannot grow without end. */
 const MAX_VALUE = 1 << 17;
@@ -117,7 +117,8 @@ class Walker implements Expander {
         for (const part of [node.initialize, node.test, node.update]) if (part) substitutionsIn(part, this);
         return this.#branch([node.body], stdin);
       case 'Function':
-        (scope.functions ??= new Map()).set(node.name.value, {
+        scope.functions ??= new Map();
+        scope.functions.set(node.name.value, {
           node,
           source: this.source,
           origin: scope.origin,
@@ -152,7 +153,7 @@ class Walker implements Expander {
       .slice(test.pos, Math.min(test.end, test.pos + 500))
       .matchAll(/-[nzde] "?\$\{?([a-z_]\w*)/gi)) {
       const values = variable(name, this).map((value) => fill(value, 'unset', (unset) => hole('unknown', unset)));
-      (this.scope.variables ??= new Map()).set(name, values);
+      setValues(this.scope, name, values);
     }
   }
 
@@ -163,7 +164,7 @@ class Walker implements Expander {
     for (let at = 0; at < each.length; at++) {
       // With no time for a pass a value, the rest all go through in one.
       const isLast = at >= MAX_ITERATIONS || this.inquiry.isBusy;
-      (this.scope.variables ??= new Map()).set(name, [isLast ? each.slice(at).join(FIELD) : (each[at] ?? '')]);
+      setValues(this.scope, name, [isLast ? each.slice(at).join(FIELD) : (each[at] ?? '')]);
       output += this.#node(body, stdin);
       if (isLast) break;
     }

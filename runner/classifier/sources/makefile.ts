@@ -145,7 +145,10 @@ export function runMake(call: Call, inquiry: Inquiry): string | undefined {
     const candidates = (named.length > 0 ? named : ['GNUmakefile', 'makefile', 'Makefile']).map((name) =>
       absolute(name, cwd),
     );
-    isFound = candidates.some((path) => makefile.read((file = path)));
+    isFound = candidates.some((path) => {
+      file = path;
+      return makefile.read(path);
+    });
     if (!isFound || hasOption(parsed, '-n', '--dry-run', '--just-print', '-q', '--version', '--help')) return '';
     const asked = operands.filter((word) => !word.includes('=') && !/^\d+$/.test(word));
     const goals = asked.length > 0 ? asked : [makefile.variables.get('.DEFAULT_GOAL') ?? makefile.firstGoal ?? ''];

@@ -37,7 +37,8 @@ function readManifest(directory: string, inquiry: Inquiry): Manifest | undefined
   const text = currentText(join(directory, 'package.json'), inquiry);
   try {
     return text === undefined ? undefined : { ...(JSON.parse(text) as object), directory };
-  } catch {
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
     // The package manager cannot read it either, and runs nothing.
     return { directory };
   }

@@ -20,7 +20,8 @@ export class Activity {
     ...args: Parameters<Questions[Name]>
   ): Promise<ReturnType<Questions[Name]>> {
     const id = this.asked++;
-    (this.worker ??= this.start()).postMessage({ id, name, args });
+    this.worker ??= this.start();
+    this.worker.postMessage({ id, name, args });
     const { result, error } = await new Promise<Reply>((resolve) => this.waiting.set(id, resolve));
     this.waiting.delete(id);
     if (error !== undefined) throw new SandboxError(`the audit log could not be read: ${error}`);

@@ -1,6 +1,7 @@
 // Reads the audit log on a thread of its own, so that /guard never waits for the dashboard.
 import { parentPort } from 'node:worker_threads';
 import { sessionLog } from '../../audit/layout.js';
+import { ignoring } from '../../common/debug.js';
 import { messageOf } from '../../common/errors.js';
 import { listSessions } from '../../state/sessions.js';
 import type { Filter } from '../api.js';
@@ -30,8 +31,8 @@ function keepReading(): void {
   reading = setImmediate(() => {
     try {
       keepReading();
-    } catch {
-      // The next question meets the same error, and reports it.
+    } catch (error) {
+      ignoring('the next question meets the same error, and reports it')(error);
     }
   });
 }

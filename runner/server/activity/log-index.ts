@@ -31,7 +31,7 @@ export class LogIndex {
   /** Reads for about this long, the most recent segments first. True when nothing is left. */
   read(milliseconds: number): boolean {
     const deadline = performance.now() + milliseconds;
-    for (let next; (next = this.unread.at(-1)) && performance.now() < deadline;) {
+    for (let next = this.unread.at(-1); next && performance.now() < deadline; next = this.unread.at(-1)) {
       if (next.summary.offset >= next.size || !next.summary.advance()) this.unread.pop();
     }
     return this.unread.length === 0;

@@ -18,7 +18,11 @@ function latencyOf(tallies: Tally[]): Overview['latency'] {
   );
   const percentile = (fraction: number): number => {
     let left = histogram.reduce((a, b) => a + b) * fraction;
-    return 2 ** ((bins.findIndex((count = 0) => (left -= count) <= 0) + 0.5) / BINS_PER_OCTAVE);
+    const bin = bins.findIndex((count = 0) => {
+      left -= count;
+      return left <= 0;
+    });
+    return 2 ** ((bin + 0.5) / BINS_PER_OCTAVE);
   };
   return { median: percentile(0.5), p99: percentile(0.99), histogram };
 }
@@ -43,7 +47,10 @@ export function overview(index: LogIndex, filter: Filter): Overview {
       const name = tally[facet];
       if (name === '') continue;
       let group = groups.get(name);
-      if (!group) groups.set(name, (group = { name, counts: noCounts(), series: Array<number>(steps).fill(0) }));
+      if (!group) {
+        group = { name, counts: noCounts(), series: Array<number>(steps).fill(0) };
+        groups.set(name, group);
+      }
       const at = Math.min(steps - 1, Math.floor((tally.time - start) / step));
       group.counts[tally.action] += tally.count;
       group.series[at] = (group.series[at] ?? 0) + tally.count;

@@ -28,16 +28,22 @@ export interface Tally extends Facets {
   latency: Map<number, number>;
 }
 
+/** The name under which the charts count an entry. What was stopped by no rule is named after what stopped it. */
+function ruleOf(entry: StoredEntry): string {
+  if (entry.kind === 'command' && entry.rule) return entry.rule;
+  if (entry.action === 'allow') return '';
+  if (entry.kind === 'network') return 'network';
+  return entry.source === 'model' ? 'model' : '';
+}
+
 export function facetsOf(entry: StoredEntry, now: number): Facets {
   const time = Date.parse(entry.time);
   const grain = now - time < RECENT ? MINUTE : 30 * MINUTE;
-  const byModel = entry.kind === 'command' && entry.source === 'model' && entry.action !== 'allow';
-  const unlisted = entry.kind === 'network' && entry.action !== 'allow';
   return {
     time: Math.floor(time / grain) * grain,
     kind: entry.kind,
     action: entry.action,
-    rule: (entry.kind === 'command' && entry.rule) || (byModel ? 'model' : unlisted ? 'network' : ''),
+    rule: ruleOf(entry),
     agent: entry.agent ?? (entry.origin === 'guard' ? '/guard' : 'no agent'),
   };
 }
@@ -69,14 +75,16 @@ export class SegmentSummary {
     let run = this.runs.at(-1);
     // Entries that trickle in share a run.
     if (!run || run.end - run.start > 1 << 16 || chunk.end - this.offset > 1 << 16) {
-      this.runs.push((run = { start: this.offset, end: 0, newest: '', tallies: new Set() }));
+      run = { start: this.offset, end: 0, newest: '', tallies: new Set() };
+      this.runs.push(run);
     }
     const now = Date.now();
     for (const entry of chunk.entries) {
       run.tallies.add(this.count(entry, now));
       if (entry.time > run.newest) run.newest = entry.time;
     }
-    run.end = this.offset = chunk.end;
+    run.end = chunk.end;
+    this.offset = chunk.end;
     return true;
   }
 
@@ -84,7 +92,10 @@ export class SegmentSummary {
     const facets = facetsOf(entry, now);
     const key = `${facets.time / MINUTE} ${facets.action} ${facets.rule} ${facets.agent}`;
     let tally = this.tallies.get(key);
-    if (!tally) this.tallies.set(key, (tally = { ...facets, count: 0, degraded: 0, latency: new Map() }));
+    if (!tally) {
+      tally = { ...facets, count: 0, degraded: 0, latency: new Map() };
+      this.tallies.set(key, tally);
+    }
     tally.count++;
     this.counts[entry.action]++;
     if (entry.kind === 'command') {

@@ -67,7 +67,10 @@ export class SessionDetail {
     const parent = isSameProcess ? before : this.running.get(entry.ppid);
     const node: Node = { id, entry, descendants: 0, stopped: 0, parent, children: undefined };
     this.nodes.push(node);
-    (parent ? (parent.children ??= []) : this.roots).push(node);
+    if (parent) {
+      parent.children ??= [];
+      parent.children.push(node);
+    } else this.roots.push(node);
     const ran = entry.action === 'allow' || entry.outcome === 'approved';
     if (ran && entry.pid !== undefined) this.running.set(entry.pid, node);
   }
@@ -76,7 +79,10 @@ export class SessionDetail {
   private countDescendants(): void {
     if (this.counted === this.nodes.length) return;
     this.counted = this.nodes.length;
-    for (const node of this.nodes) node.descendants = node.stopped = 0;
+    for (const node of this.nodes) {
+      node.descendants = 0;
+      node.stopped = 0;
+    }
     for (const { parent, entry, descendants, stopped } of this.nodes.toReversed()) {
       if (!parent) continue;
       parent.descendants += descendants + 1;

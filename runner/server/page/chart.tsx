@@ -45,8 +45,10 @@ export function Timeline({ overview, facet }: { overview: Overview; facet: Facet
   const steps = Array.from(overview.groups.action[0]?.series ?? [], (_, at) => at);
   const top = ceiling(Math.max(0, ...steps.map((at) => sum(shown.map(({ values }) => values[at] ?? 0)))));
   const timeOf = (at: number): number => start + at * step;
-  const tick = (at: number): string =>
-    step >= 6 * HOUR ? day(timeOf(at)) : step > HOUR ? moment(at) : minute(timeOf(at));
+  const tick = (at: number): string => {
+    if (step >= 6 * HOUR) return day(timeOf(at));
+    return step > HOUR ? moment(at) : minute(timeOf(at));
+  };
   const moment = (at: number): string => `${day(timeOf(at))}, ${minute(timeOf(at))}`;
   const onKeyDown = ({ key }: KeyboardEvent): void => {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[key];

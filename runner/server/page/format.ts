@@ -23,8 +23,10 @@ export function clock(time: string): string {
 }
 
 export function micros(value: number): string {
-  const [amount, unit] = value < 995 ? [value, 'µs'] : value < 995_000 ? [value / 1e3, 'ms'] : [value / 1e6, 's'];
-  return `${Number(amount.toPrecision(2))} ${unit}`;
+  const rounded = (amount: number): number => Number(amount.toPrecision(2));
+  if (value < 995) return `${rounded(value)} µs`;
+  if (value < 995_000) return `${rounded(value / 1e3)} ms`;
+  return `${rounded(value / 1e6)} s`;
 }
 
 export function duration(milliseconds: number): string {

@@ -4,6 +4,7 @@ import { fstatSync } from 'node:fs';
 import { Writable, type Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { CommandRequest, RunningCommand, Size } from '../../channel/command.js';
+import { ignoring } from '../../common/debug.js';
 import { hasCode, messageOf, SandboxError } from '../../common/errors.js';
 import type { ApprovalAnswer, PendingApproval } from '../control.js';
 import { redraw } from '../screen.js';
@@ -53,21 +54,23 @@ export class Terminal {
     command.onSuspend = () => this.suspend();
     this.take();
     process.on('exit', this.release).on('SIGWINCH', this.onResize);
-    process.stdin.on('error', () => {});
+    process.stdin.on('error', ignoring('the command can go on when our input has closed'));
     if (process.stdin.isTTY) process.stdin.on('data', this.onKeys).on('end', () => command.stdin.end());
     else process.stdin.pipe(command.stdin);
     this.ask(this.pending);
-    void command.exited.finally(() => this.ask([])).catch(() => {});
+    void command.exited
+      .finally(() => this.ask([]))
+      .catch(ignoring('the caller waits for the command, and reports its failure'));
     const copies = [this.copy(command.stdout, process.stdout), this.copy(command.stderr, process.stderr)];
     const written = Promise.allSettled(copies).then(async () => void (await Promise.all(copies)));
-    // Callers look at it only once the command has ended.
-    written.catch(() => {});
+    written.catch(ignoring('the caller reports it once the command has ended'));
     return written;
   }
 
   /** Shows the first of these questions until it is no longer among them. */
   ask(pending: PendingApproval[]): void {
-    const [first] = (this.pending = pending);
+    this.pending = pending;
+    const [first] = pending;
     if (!this.canAsk || !this.command || first?.id === this.prompt?.id) return;
     if (!first) return this.closePrompt();
     if (!this.prompt) this.openPrompt();
@@ -156,13 +159,14 @@ export class Terminal {
       write: (chunk: Buffer, _, done) => {
         if (!filter) return void target.write(chunk, done);
         if (!this.prompt) return void target.write(filter(chunk), done);
-        const fits = (this.withheldBytes += chunk.length) < MAX_WITHHELD;
+        this.withheldBytes += chunk.length;
+        const fits = this.withheldBytes < MAX_WITHHELD;
         this.withheld.push(() => target.write(filter(chunk), fits ? undefined : done));
         if (fits) done();
       },
     });
     // When our reader has gone, the command meets a closed pipe, as it would with no sandbox.
-    target.on('error', () => {});
+    target.on('error', ignoring('the write that failed gets the same error'));
     source.on('close', () => sink.end()).pipe(sink, { end: false });
     await finished(sink).catch((error) => {
       source.destroy();

@@ -49,7 +49,11 @@ function wait(pid: number, flags: number): { pid: number; status: number } {
 
 export function reapChildren(): void {
   process.on('SIGCHLD', () => {
-    for (let next; (next = wait(-1, WNOHANG | WUNTRACED)).pid > 0;) report(next.pid, next.status);
+    for (;;) {
+      const { pid, status } = wait(-1, WNOHANG | WUNTRACED);
+      if (pid <= 0) return;
+      report(pid, status);
+    }
   });
 }
 

@@ -24,7 +24,10 @@ const library = koffi.load(null);
 /** Binds on first use: most sessions need few of these. */
 function bind(name: string, result: string, parameters: string): () => Native {
   let bound: Native | undefined;
-  return () => (bound ??= library.func(name, result, parameters.split(', ')) as Native);
+  return () => {
+    bound ??= library.func(name, result, parameters.split(', ')) as Native;
+    return bound;
+  };
 }
 
 const SIGNATURES = {
@@ -103,7 +106,9 @@ const polls = new Set<unknown>();
 export function whenReadable(fd: number, callback: () => void): () => void {
   const poll = koffi.node.poll(fd, { readable: true }, callback);
   polls.add(poll);
-  return () => void (polls.delete(poll) && poll.close());
+  return () => {
+    if (polls.delete(poll)) poll.close();
+  };
 }
 
 const POLLIN = 1;
@@ -121,7 +126,10 @@ export function whenReadableInBursts(fd: number, callback: () => boolean): void 
   const bytes = new Uint8Array(watched.buffer);
   const isReady = (): boolean => libc.poll(bytes, 2, LINGER_MS) > 0 && watched[1]! >> 16 === POLLIN;
   whenReadable(fd, () => {
-    for (const deadline = Date.now() + BURST_MS; callback() && Date.now() < deadline && isReady(););
+    const deadline = Date.now() + BURST_MS;
+    while (callback()) {
+      if (Date.now() >= deadline || !isReady()) break;
+    }
   });
 }
 

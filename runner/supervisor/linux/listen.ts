@@ -34,7 +34,10 @@ function listenOn(family: number, port: number, onConnection: (fd: number) => vo
     const accepted = libc.accept4(fd, null, null, O_CLOEXEC);
     if (accepted >= 0) onConnection(accepted);
   });
-  return () => (stop(), void libc.close(fd));
+  return () => {
+    stop();
+    libc.close(fd);
+  };
 }
 
 /** Listens on 127.0.0.1 and ::1 until the returned function is called. */
@@ -42,7 +45,10 @@ export function listenOnLoopback(port: number, onConnection: (fd: number) => voi
   const stopFirst = listenOn(AF_INET, port, onConnection);
   try {
     const stopSecond = listenOn(AF_INET6, port, onConnection);
-    return () => (stopFirst(), stopSecond());
+    return () => {
+      stopFirst();
+      stopSecond();
+    };
   } catch (error) {
     stopFirst();
     throw error;

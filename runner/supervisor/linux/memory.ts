@@ -58,7 +58,9 @@ export class Memory {
       const pointer = this.pointer(address);
       if (pointer === 0) break;
       const text = this.string(pointer);
-      if ((size += 9 + text.length) > MAX_LIST_BYTES) throw new Unreadable(E2BIG);
+      // Each string also takes a pointer of 8 bytes, and its closing NUL.
+      size += text.length + 9;
+      if (size > MAX_LIST_BYTES) throw new Unreadable(E2BIG);
       list.push(text);
     }
     return list;

@@ -1,6 +1,7 @@
 import { closeSync, writeSync } from 'node:fs';
 import { Writable, type Readable } from 'node:stream';
 import type { Size } from '../../channel/command.js';
+import { ignoring } from '../../common/debug.js';
 import { hasCode } from '../../common/errors.js';
 import { closeOnExec, libc } from './libc.js';
 
@@ -50,6 +51,7 @@ export async function openPty({ columns, rows }: Size, echo: boolean): Promise<P
       if (!output.destroyed) written = writeSync(master, bytes);
     } catch (error) {
       if (hasCode(error, 'EAGAIN')) written = 0;
+      else ignoring('input for a terminal that has closed has no reader')(error);
     }
     if (written === bytes.length) done();
     else setTimeout(write, FULL_RETRY_MS, bytes.subarray(written), done);
@@ -60,7 +62,9 @@ export async function openPty({ columns, rows }: Size, echo: boolean): Promise<P
     master,
     output,
     input: new Writable({ write: (bytes, _, done) => write(bytes, done), final: (done) => write(END_OF_INPUT, done) }),
-    resize: (size) => void (output.destroyed || native.resize(master, size.columns, size.rows, 0, 0)),
+    resize: (size) => {
+      if (!output.destroyed) native.resize(master, size.columns, size.rows, 0, 0);
+    },
     foregroundGroup: () => (output.destroyed ? -1 : libc.tcgetpgrp(master)),
     release: () => closeSync(slave),
   };

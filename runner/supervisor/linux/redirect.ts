@@ -22,7 +22,7 @@ function aimAtShell({ pid, returnAddress }: ExecCall): boolean {
   const argv = (registers[at.stack]! - RED_ZONE - 24n) & ~15n;
   const [end, path] = [argv + 8n, argv + 16n];
   if (!writeMemory(pid, argv, Buffer.concat([words([path, 0n]), Buffer.from(`${SHELL}\0`)]))) return false;
-  [path, argv, end].forEach((value, index) => (registers[at.arguments[index]!] = value));
+  for (const [index, value] of [path, argv, end].entries()) registers[at.arguments[index]!] = value;
   // A signal's handler may run first, and its frame must go below these.
   registers[at.stack] = argv;
   registers[at.number] = BigInt(syscalls.execve);
