@@ -18,11 +18,12 @@ const SERVICES = [
   'state',
 ];
 
-/** What each part may import, beside itself and `common`. */
+/** What each part may import, beside itself, `common` and `host`. `host` itself stands on `common` and `state`. */
 const MAY_IMPORT = {
   common: [],
   classifier: ['git'],
   state: [],
+  host: ['state'],
   channel: ['classifier'],
   supervisor: ['channel', 'classifier'],
   audit: ['classifier', 'state'],
@@ -56,7 +57,13 @@ test('imports point one way', () => {
   const files = readdirSync(RUNNER, { recursive: true, encoding: 'utf8' }).filter((file) => /\.tsx?$/.test(file));
   const edges = files.flatMap((from) => importsOf(from).map(({ file }) => [from, file]));
   const wrong = edges.filter(
-    ([from, to]) => ![partOf(from), 'common', ...MAY_IMPORT[partOf(from)]].includes(partOf(to)),
+    ([from, to]) =>
+      ![
+        partOf(from),
+        'common',
+        ...(['common', 'state'].includes(partOf(from)) ? [] : ['host']),
+        ...MAY_IMPORT[partOf(from)],
+      ].includes(partOf(to)),
   );
   expect(edges.length).toBeGreaterThan(files.length);
   expect(wrong).toEqual([]);

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findEndpoint } from '../../runner/engine/docker/endpoint.js';
+import { readHost } from '../../runner/host/host.js';
 import { BIN, peer, race, repository, type Row, run } from '../harness.js';
 
 const ROUNDS = 21;
@@ -74,7 +75,7 @@ async function* onDocker(scratch: string, small: string, large: string): AsyncIt
 export default async function* startup(scratch: string): AsyncIterable<Row> {
   const [small, large] = [repository(scratch, SMALL), repository(scratch, LARGE)];
   yield* onBwrap(small, large);
-  const endpoint = await findEndpoint();
+  const endpoint = await findEndpoint(readHost());
   if ('problem' in endpoint) console.error(`No Docker rows: ${endpoint.problem}`);
   else yield* onDocker(scratch, small, large);
 }

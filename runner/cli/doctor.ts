@@ -7,7 +7,8 @@ import { inTeamImage } from '../common/team.js';
 import { printable } from '../common/text.js';
 import { loadSettings } from '../config/load.js';
 import { checkBwrap, checkDocker, checkKernel, type Finding, thisKernel } from '../engine/checks.js';
-import { findProgram } from '../engine/programs.js';
+import { type Host, readHost } from '../host/host.js';
+import { findProgram } from '../host/programs.js';
 import { git } from '../git/host/run.js';
 import { findProject } from '../state/find-project.js';
 import { stateDirectory } from '../state/home.js';
@@ -31,12 +32,12 @@ async function checkGit(project: string): Promise<Finding> {
   };
 }
 
-function checkAgent({ name, npmPackage, keyVariables }: AgentProfile, hasDocker: boolean): Finding {
-  const program = findProgram(name);
+function checkAgent({ env }: Host, { name, npmPackage, keyVariables }: AgentProfile, hasDocker: boolean): Finding {
+  const program = findProgram(name, env.PATH);
   const absent = hasDocker
     ? 'goes into the Docker image on first use'
     : `not on PATH: ${inTeamImage() ? `add ${npmPackage} to SANDBOX_AGENTS` : `\`npm install -g ${npmPackage}\``}`;
-  const variable = keyVariables.find((each) => process.env[each]);
+  const variable = keyVariables.find((each) => env[each]);
   const key = variable ? `key from ${variable}` : readLogin(name) ? 'logged in' : undefined;
   const login = key ?? `no login: \`sandbox login ${name}\``;
   return { name, status: key && (program ?? hasDocker) ? 'ok' : 'warn', detail: `${program ?? absent}; ${login}` };
@@ -56,18 +57,19 @@ async function checkSettings(project: string): Promise<Finding> {
 }
 
 async function examine(project: string): Promise<Record<(typeof PARTS)[number], Finding[]>> {
+  const host = readHost();
   const isKeeper = inTeamImage();
-  const docker = isKeeper ? COMPOSE : await checkDocker(stderrReporter());
+  const docker = isKeeper ? COMPOSE : await checkDocker(host, stderrReporter());
   const hasDocker = !isKeeper && docker.status !== 'fail';
   return {
     docker: [docker],
-    bwrap: isKeeper ? [] : [await checkBwrap(project)],
+    bwrap: isKeeper ? [] : [await checkBwrap(host, project)],
     // Elsewhere the kernel is that of Docker's own machine.
-    kernel: process.platform === 'linux' ? [checkKernel(thisKernel())] : [],
+    kernel: host.platform === 'linux' ? [checkKernel(thisKernel())] : [],
     git: [await checkGit(project)],
     state: [await attempt('state', () => ({ name: 'state', status: 'ok', detail: stateDirectory() }))],
     settings: [await attempt('settings', () => checkSettings(project))],
-    agents: await Promise.all(AGENTS.map((agent) => attempt(agent.name, () => checkAgent(agent, hasDocker)))),
+    agents: await Promise.all(AGENTS.map((agent) => attempt(agent.name, () => checkAgent(host, agent, hasDocker)))),
   };
 }
 

@@ -3,6 +3,7 @@ import { SandboxError } from '../common/errors.js';
 import { loadSettings } from '../config/load.js';
 import { findEndpoint } from '../engine/docker/endpoint.js';
 import { buildImage } from '../engine/docker/engine.js';
+import { readHost } from '../host/host.js';
 import { projectSecrets } from '../session/secrets.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
@@ -24,12 +25,13 @@ export const main = defineVerb({
     const reporter = stderrReporter();
     const { settings, notices } = await loadSettings({ project });
     for (const notice of notices) reporter.notice(notice);
-    const endpoint = await findEndpoint();
+    const host = readHost();
+    const endpoint = await findEndpoint(host);
     if ('problem' in endpoint) throw new SandboxError(endpoint.problem);
     const { image, dockerfile } = settings;
     const secrets = projectSecrets([project], settings.show);
     const request = { project, image, dockerfile, secrets, agent: AGENTS.find(({ name }) => name === agent) };
-    const built = await buildImage(endpoint.socket, request, { reporter, rebuild });
+    const built = await buildImage(endpoint.socket, request, { host, reporter, rebuild });
     if (json) printJson(built);
     else console.log(built.name);
   },

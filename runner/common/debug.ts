@@ -27,3 +27,12 @@ export function debugCall(describe: () => string): (outcome: string) => void {
 export function ignoring(reason: string): (error: unknown) => undefined {
   return (error) => void debug(`ignored, as ${reason}: ${messageOf(error)}`);
 }
+
+/** Like `ignoring`, for an operation that throws: undefined when it fails. */
+export function attempt<T>(reason: string, operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    return ignoring(reason)(error);
+  }
+}

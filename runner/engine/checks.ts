@@ -1,13 +1,14 @@
 // What `sandbox doctor` finds out about the engines and the kernel.
+import { attempt } from '../common/debug.js';
 import { messageOf } from '../common/errors.js';
 import { readText } from '../common/files.js';
+import type { Host } from '../host/host.js';
 import { bwrapEngine } from './bwrap/engine.js';
 import { readSysctl } from './bwrap/diagnosis.js';
 import type { Reporter } from '../common/reporter.js';
 import { Connections } from './docker/connections.js';
 import { askFacts, type DaemonFacts, daemonError } from './docker/daemon.js';
 import { findEndpoint } from './docker/endpoint.js';
-import { orSkip } from './programs.js';
 
 /** `warn` takes something away; `fail` stops every run. Either's detail gives the fix. */
 export interface Finding {
@@ -29,8 +30,8 @@ export function describeDaemon(facts: DaemonFacts): Finding {
   return { name: 'docker', status: unlimited.length > 0 ? 'warn' : 'ok', detail: notes.join('; ') };
 }
 
-export async function checkDocker(reporter?: Reporter): Promise<Finding> {
-  const endpoint = await findEndpoint();
+export async function checkDocker(host: Host, reporter?: Reporter): Promise<Finding> {
+  const endpoint = await findEndpoint(host);
   if ('problem' in endpoint) return { name: 'docker', status: 'fail', detail: endpoint.problem };
   try {
     return describeDaemon(await askFacts(new Connections(endpoint.socket, reporter)));
@@ -39,8 +40,8 @@ export async function checkDocker(reporter?: Reporter): Promise<Finding> {
   }
 }
 
-export async function checkBwrap(project: string): Promise<Finding> {
-  const problem = await bwrapEngine(project).probe();
+export async function checkBwrap(host: Host, project: string): Promise<Finding> {
+  const problem = await bwrapEngine(host, project).probe();
   return { name: 'bwrap', status: problem ? 'fail' : 'ok', detail: problem ?? 'started a container' };
 }
 
@@ -55,7 +56,7 @@ export function thisKernel(): Kernel {
   return {
     release: readSysctl('kernel.osrelease') ?? '',
     architecture: process.arch,
-    hasSeccomp: /^Seccomp:/m.test(orSkip(() => readText('/proc/self/status')) ?? ''),
+    hasSeccomp: /^Seccomp:/m.test(attempt('seccomp then counts as missing', () => readText('/proc/self/status')) ?? ''),
     ptraceScope: Number(readSysctl('kernel.yama.ptrace_scope') ?? 0),
   };
 }

@@ -2,7 +2,7 @@ import type { SeedFile } from '../channel/inside.js';
 import { RUNTIME_DIRECTORY } from '../engine/engine.js';
 import type { Certificates } from './certificates.js';
 import { GATEWAY, GATEWAY_URL } from './endpoint.js';
-import type { UserRegistries } from './registries.js';
+import type { UserRegistries } from '../host/registries.js';
 
 /** For files that belong to one session: the home is shared by all sessions of a project. */
 export const SESSION_FILES = '/tmp/.sandbox';

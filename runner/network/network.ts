@@ -6,17 +6,20 @@ import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
 import type { Mount } from '../engine/engine.js';
+import { findAccess } from '../host/access.js';
+import { readAptMirrors } from '../host/apt.js';
+import type { Host } from '../host/host.js';
+import { npmDefaultRegistry } from '../host/npm.js';
 import type { SessionRecord } from '../state/sessions.js';
 import type { AskHost } from './admission.js';
-import { findCertificates } from './certificates.js';
+import { bundleCertificates } from './certificates.js';
 import { chooseProxy } from './corporate-proxy.js';
 import { endpointOf, formatEndpoint, GATEWAY, isLoopback, parseHostPattern, type HostPattern } from './endpoint.js';
 import { proxyEnvironment } from './environment.js';
 import { listenOnLoopback, parsePublication, parseReaches, type Publication, type Reach } from './forwards.js';
 import type { Gateway } from './gateway.js';
 import { brokerGitTokens } from './git-tokens.js';
-import { npmDefaultHost } from './npm-default.js';
-import { PUBLIC_REGISTRIES, readAptMirrors, readUserRegistries } from './registries.js';
+import { PUBLIC_REGISTRIES } from './public-registries.js';
 import type { Route } from './route.js';
 import { splice } from '../common/splice.js';
 
@@ -38,7 +41,7 @@ export interface Needs {
 export interface NetworkOptions {
   launch: Needs;
   settings: Pick<Settings, 'allowHosts' | 'publish' | 'reach' | 'gitTokens' | 'env'>;
-  hostEnv: NodeJS.ProcessEnv;
+  host: Host;
   reporter: Reporter;
   record: Pick<SessionRecord, 'id' | 'agent' | 'project'>;
   ask: AskHost;
@@ -67,13 +70,13 @@ const MAX_WARNINGS = 20;
 const MAX_CONNECTIONS = 2048;
 
 /** Checks the settings, and throws on a bad one. Nothing listens until `attach`. */
-export function openNetwork({ launch, settings, hostEnv, reporter, record, ask }: NetworkOptions): Network {
+export function openNetwork({ launch, settings, host, reporter, record, ask }: NetworkOptions): Network {
   const allowed = settings.allowHosts.map(parseHostPattern);
   const publications = settings.publish.map(parsePublication);
   const reaches = parseReaches(settings.reach);
-  const git = brokerGitTokens(settings.gitTokens, hostEnv);
-  const registries = readUserRegistries(hostEnv);
-  const certificates = findCertificates(hostEnv, registries.cafile);
+  const git = brokerGitTokens(settings.gitTokens, host.env);
+  const { registries, authorities, proxy } = findAccess(host, record.project);
+  const certificates = bundleCertificates(authorities);
   const { env, files } = proxyEnvironment(registries, certificates, git.gitconfig, settings.env);
 
   const connections = new Set<Duplex>();
@@ -93,11 +96,12 @@ export function openNetwork({ launch, settings, hostEnv, reporter, record, ask }
   async function loadGateway(): Promise<Gateway> {
     const { Gateway } = await import('./gateway.js');
     const configured = [...registries.urls, ...readAptMirrors()].map(endpointOf);
-    const builtIn = [...PUBLIC_REGISTRIES, ...(await npmDefaultHost(record.project)), ...launch.hosts];
+    const npmRegistry = await npmDefaultRegistry(host, record.project);
+    const builtIn = [...PUBLIC_REGISTRIES, ...(npmRegistry ? [npmRegistry.hostname] : []), ...launch.hosts];
     return new Gateway({
       lists: { builtIn, allowed, configured, unneeded: launch.unneededHosts },
       routes: [...launch.routes, ...git.routes],
-      proxyFor: chooseProxy(hostEnv, registries.proxy),
+      proxyFor: chooseProxy(proxy),
       caBundle: certificates?.bundle,
       audit(decision) {
         const time = new Date().toISOString();
@@ -146,8 +150,8 @@ export function openNetwork({ launch, settings, hostEnv, reporter, record, ask }
   }
 
   /** Clients do not send loopback through a proxy, so an allowed port of the host's loopback appears inside. */
-  async function mirrorLoopback({ host, port }: HostPattern): Promise<void> {
-    if (isLoopback(host) && port !== undefined) await reach({ port, target: { host, port } });
+  async function mirrorLoopback({ host: name, port }: HostPattern): Promise<void> {
+    if (isLoopback(name) && port !== undefined) await reach({ port, target: { host: name, port } });
   }
 
   async function listenFor({ hostPort, port }: Publication): Promise<Published> {
@@ -196,8 +200,8 @@ export function openNetwork({ launch, settings, hostEnv, reporter, record, ask }
         reporter.notice(`port ${port} is published at ${url}${taken}`);
       }
     },
-    async allow(host) {
-      const pattern = parseHostPattern(host);
+    async allow(text) {
+      const pattern = parseHostPattern(text);
       await mirrorLoopback(pattern);
       allowed.push(pattern);
     },

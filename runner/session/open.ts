@@ -1,6 +1,5 @@
 // Acquires all that a session needs. If any step fails, what was acquired is released, and nothing has run.
 import { realpathSync, rmSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { planLaunch } from '../agents/launch.js';
 import type { CommandEntry } from '../audit/entry.js';
@@ -14,6 +13,7 @@ import { chooseEngine } from '../engine/choose.js';
 import { HostRepository } from '../git/host/repository.js';
 import { recoverImports } from '../git/import/recover.js';
 import { ensureWorktree } from '../git/worktree/ensure.js';
+import type { Host } from '../host/host.js';
 import { Anchor } from '../move/anchor.js';
 import { settleProject } from '../move/settle.js';
 import { openNetwork } from '../network/network.js';
@@ -33,6 +33,7 @@ import { projectSecrets } from './secrets.js';
 import { handleVerdicts } from './verdicts.js';
 
 export interface OpenOptions {
+  host: Host;
   /** The project is the checkout that holds this directory, and commands start here. */
   directory: string;
   /** What will run. It picks the agent's profile and the toolchain. */
@@ -57,10 +58,10 @@ function realDirectory(directory: string): string {
 }
 
 export async function openSession(options: OpenOptions): Promise<LiveSession> {
-  const { reporter, policyFiles } = options;
+  const { host, reporter, policyFiles } = options;
   sendNoticesTo(reporter);
   const directory = realDirectory(options.directory);
-  const [checkout, home] = [findProject(directory), real(homedir())];
+  const [checkout, home] = [findProject(directory), real(host.home)];
   const name = options.name ?? options.worktree;
   if (name !== undefined) checkName(name);
   checkProject(checkout, home, real(stateHome()));
@@ -75,7 +76,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
     throw new SandboxError(`nothing can start in ${settings.memoryBytes} bytes of memory. Give a size such as 4GB.`);
   const { image, dockerfile } = settings;
   const wanted = settings.engine === 'auto' && (image ?? dockerfile) ? 'docker' : settings.engine;
-  const engine = await chooseEngine(wanted, checkout, reporter);
+  const engine = await chooseEngine(host, wanted, checkout, reporter);
 
   await recoverImports(reporter);
   await HostRepository.ofCheckout(checkout)?.clearAbandoned();
@@ -85,7 +86,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
     : checkout;
   const sameSubdirectory = resolve(project, `.${directory.slice(checkout.length)}`);
   const cwd = unlessMissing(() => statSync(sameSubdirectory)) ? sameSubdirectory : project;
-  const launch = planLaunch({ command: options.command, project, home, hostEnv: process.env });
+  const launch = planLaunch({ command: options.command, project, home, hostEnv: host.env });
   const { agent, install } = launch;
   const secrets = projectSecrets([project, checkout], settings.show);
   const toolchain = await engine.prepare(
@@ -105,7 +106,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
     const network = openNetwork({
       launch,
       settings,
-      hostEnv: process.env,
+      host,
       reporter,
       record,
       ask: (subject, signal) => approvals.ask({ kind: 'host', subject, parents: [], reason, rule: null }, signal),
@@ -131,11 +132,11 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
       onVerdict: (entry) => options.onVerdict?.(entry),
       onFailure: (why) => void container?.inside.fail(new SandboxError(why)),
     });
-    const denySetuid = process.getuid?.() === 0;
+    const denySetuid = host.uid === 0;
     const setup = {
       project,
       home,
-      locale: localeOf(process.env),
+      locale: localeOf(host.env),
       policy: loaded.policy,
       model: settings.model,
       denySetuid,

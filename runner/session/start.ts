@@ -5,6 +5,7 @@ import { messageOf, SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
+import { readHost } from '../host/host.js';
 import type { Approvals } from './approvals.js';
 import type { ApprovalAnswer, PendingApproval } from './control.js';
 import { execIn, spawnIn, type ExecOptions, type ExecResult, type Process, type SpawnOptions } from './exec.js';
@@ -146,6 +147,7 @@ export async function startSession(options: SessionOptions = {}): Promise<Sessio
   // Apart from the gate's own work: a listener that throws must not pass for a failure of the log.
   const onVerdict = (entry: CommandEntry): void => queueMicrotask(() => session.emit('verdict', entry));
   const live = await openSession({
+    host: readHost(),
     directory: project,
     command,
     name,

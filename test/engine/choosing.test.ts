@@ -4,7 +4,7 @@ import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { findProgram } from '../../runner/engine/programs.js';
+import { findProgram } from '../../runner/host/programs.js';
 import { workspace, writeFiles } from '../support/cli.js';
 import { describeEngine, describeUnless, whyNot } from '../support/engines.js';
 import { isRoot, ordinaryUser, thisUser, workspaceOf } from './support.js';
@@ -15,7 +15,7 @@ const noDaemon = (space) => ({ DOCKER_HOST: `unix://${space.root}/absent.sock` }
 function withoutBwrap(space) {
   const bin = join(space.root, 'bin');
   mkdirSync(bin);
-  symlinkSync(findProgram('git'), join(bin, 'git'));
+  symlinkSync(findProgram('git', process.env.PATH), join(bin, 'git'));
   return { ...noDaemon(space), PATH: bin };
 }
 
@@ -92,7 +92,7 @@ describeEngine('bwrap', 'set-up', (engine) => {
   test('a machine that refuses namespaces gets the cause from run and from doctor', async () => {
     const space = workspace();
     // The real bwrap, inside a namespace that may make no more of them.
-    const limited = `exec unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec ${findProgram('bwrap')} "$@"' sh "$@"`;
+    const limited = `exec unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec ${findProgram('bwrap', process.env.PATH)} "$@"' sh "$@"`;
     writeFiles(space.root, { 'bin/bwrap': `#!/bin/sh\n${limited}\n` });
     const env = { PATH: `${space.root}/bin:/usr/bin:/bin` };
     const cause = expect.stringMatching(/bwrap: .*namespace[^]*(?:may not make namespaces|AppArmor)/);

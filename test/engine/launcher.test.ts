@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, utimesSync } from 'node:f
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packageFile } from '../../runner/common/package-files.js';
-import { findProgram } from '../../runner/engine/programs.js';
+import { findProgram } from '../../runner/host/programs.js';
 import { workspace, writeFiles } from '../support/cli.js';
 
 // The script is real. npm, apt-get and id are stand-ins, so that the test changes nothing on this machine.
@@ -25,7 +25,7 @@ function checkout() {
     id: '#!/bin/sh\necho $UID\n',
   });
   for (const name of ['node', 'sh', 'cat', 'dirname', 'find', 'grep', 'mkdir', 'uname'])
-    symlinkSync(findProgram(name), join(bin, name));
+    symlinkSync(findProgram(name, process.env.PATH), join(bin, name));
   function launch(args: string[], env = {}) {
     writeFiles(space.root, { calls: '' });
     const options = {

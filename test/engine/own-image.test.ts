@@ -10,7 +10,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { openApi, openDaemon } from '../../runner/engine/docker/daemon.js';
 import { defaultImage } from '../../runner/engine/docker/default-image.js';
 import { owned } from '../../runner/engine/docker/leftovers.js';
-import { findProgram } from '../../runner/engine/programs.js';
+import { readHost } from '../../runner/host/host.js';
+import { findProgram } from '../../runner/host/programs.js';
 import { workspace, writeFiles } from '../support/cli.js';
 import { describeEngine, describeUnless } from '../support/engines.js';
 import { dockerSocket, NEEDS_ROOT, ORDINARY_UID, ordinaryUser, workspaceOf } from './support.js';
@@ -55,11 +56,11 @@ async function withDockerfile(lines: string[], files = {}) {
 }
 
 describeEngine('docker', 'images', (engine) => {
-  describeUnless(!findProgram('busybox') && 'busybox-static is not installed', 'of your own', () => {
+  describeUnless(!findProgram('busybox', process.env.PATH) && 'busybox-static is not installed', 'of your own', () => {
     test('need no Node and no libc, and cannot steer the supervisor', async () => {
       const space = workspace();
       const [root, image] = [join(space.root, 'image'), `sandbox-test-busybox:${unique()}`];
-      cpSync(findProgram('busybox'), join(root, 'bin/busybox'), { dereference: true });
+      cpSync(findProgram('busybox', process.env.PATH), join(root, 'bin/busybox'), { dereference: true });
       for (const applet of ['sh', 'ls', 'sleep']) symlinkSync('busybox', join(root, 'bin', applet));
       const changes = [
         'ENV FROM_IMAGE=yes NODE_OPTIONS=--no-such-option',
@@ -178,6 +179,7 @@ describeEngine('docker', 'images', (engine) => {
     const variables = {
       npm_config_userconfig: join(space.home, '.npmrc'),
       npm_config_registry: undefined,
+      npm_execpath: undefined,
       TOKEN: token,
       SANDBOX_HOME: space.state,
     };
@@ -186,7 +188,7 @@ describeEngine('docker', 'images', (engine) => {
 
     const daemon = await openDaemon(dockerSocket());
     const image = await defaultImage(
-      { daemon, reporter: { notice() {}, progress() {} } },
+      { host: readHost(), daemon, reporter: { notice() {}, progress() {} } },
       { name: 'test', npmPackage: name },
     );
     await removeAfterwards(image.Id);

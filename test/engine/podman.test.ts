@@ -4,13 +4,13 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, vi } from 'vitest';
 import { openApi } from '../../runner/engine/docker/daemon.js';
-import { findProgram } from '../../runner/engine/programs.js';
+import { findProgram } from '../../runner/host/programs.js';
 import { BIN, writeFiles } from '../support/cli.js';
 import { describeUnless, whyNot } from '../support/engines.js';
 import { isolationSuite } from './isolation-suite.js';
 import { dockerSocket, NEEDS_ROOT, ORDINARY_UID, ordinaryUser } from './support.js';
 
-const missing = !findProgram('podman') && 'podman is not installed';
+const missing = !findProgram('podman', process.env.PATH) && 'podman is not installed';
 
 /** Rootless Podman for a user who exists only in the service's own mount namespace. */
 function startPodman(root: string) {

@@ -3,8 +3,8 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, 
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll } from 'vitest';
+import { attempt } from '../../runner/common/debug.js';
 import { packageFile } from '../../runner/common/package-files.js';
-import { orSkip } from '../../runner/engine/programs.js';
 import { runtimeFiles } from '../../runner/engine/runtime-files.js';
 import { BIN, workspace } from '../support/cli.js';
 
@@ -16,7 +16,9 @@ export const dockerSocket = () => process.env.DOCKER_HOST.slice('unix://'.length
 
 /** The command lines of the host's processes that mention `mark`. */
 export function processesWith(mark: string) {
-  const lines = readdirSync('/proc').map((pid) => orSkip(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8')));
+  const lines = readdirSync('/proc').map((pid) =>
+    attempt('it has gone', () => readFileSync(`/proc/${pid}/cmdline`, 'utf8')),
+  );
   return lines.filter((line) => line?.includes(mark));
 }
 

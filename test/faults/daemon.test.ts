@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { findProgram } from '../../runner/engine/programs.js';
+import { findProgram } from '../../runner/host/programs.js';
 import { ensureBaseImage, startDaemon } from '../setup/docker.js';
 import { describeUnless } from '../support/engines.js';
 import {
@@ -19,7 +19,7 @@ import {
   working,
 } from './support.js';
 
-const lacking = ['dockerd', 'mmdebstrap'].find((name) => !findProgram(name));
+const lacking = ['dockerd', 'mmdebstrap'].find((name) => !findProgram(name, process.env.PATH));
 const reason = process.getuid() !== 0 ? 'only root can start a daemon' : lacking && `there is no ${lacking}`;
 
 describeUnless(reason, 'a Docker daemon that is killed, or hangs', () => {

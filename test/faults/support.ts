@@ -3,9 +3,9 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, vi } from 'vitest';
+import { attempt } from '../../runner/common/debug.js';
 import { type Controller, parentGroup, removeGroup } from '../../runner/engine/bwrap/cgroups.js';
 import { openApi } from '../../runner/engine/docker/daemon.js';
-import { orSkip } from '../../runner/engine/programs.js';
 import { project } from '../snapshot/support.js';
 import { DROPDB, ran, WITH_BIN } from '../support/stand-ins.js';
 import { until } from '../support/terminal.js';
@@ -43,8 +43,8 @@ export function confirmed(p) {
 
 export const working = (p) => until(() => expect(confirmed(p)).toBeGreaterThan(0));
 
-const proc = (pid, name) => orSkip(() => readFileSync(`/proc/${pid}/${name}`, 'utf8')) ?? '';
-const namespaceOf = (pid) => orSkip(() => readlinkSync(`/proc/${pid}/ns/pid`));
+const proc = (pid, name) => attempt('it has gone', () => readFileSync(`/proc/${pid}/${name}`, 'utf8')) ?? '';
+const namespaceOf = (pid) => attempt('it has gone', () => readlinkSync(`/proc/${pid}/ns/pid`));
 
 /** What runs for this project: in its container, or on the host with its path as an argument. */
 export function processesOf({ project: path }) {
@@ -90,8 +90,8 @@ export async function containersOf({ project: label, env }) {
 const find = (...args) => execFileSync('find', args, { encoding: 'utf8' });
 
 function groupsOf({ state }, controller: Controller = 'pids') {
-  const sessions = orSkip(() => readdirSync(join(state, 'sessions'))) ?? [];
-  const groups = orSkip(() => readdirSync(parentGroup(proc('self', 'cgroup'), controller).path)) ?? [];
+  const sessions = attempt('it has gone', () => readdirSync(join(state, 'sessions'))) ?? [];
+  const groups = attempt('it has gone', () => readdirSync(parentGroup(proc('self', 'cgroup'), controller).path)) ?? [];
   return groups.filter((name) => sessions.some((id) => name.startsWith(`sandbox-${id}-`)));
 }
 

@@ -1,5 +1,6 @@
 // Only decisions are tested here. Nothing connects.
 import { describe, expect, it, vi } from 'vitest';
+import { findProxy } from '../../runner/host/proxy.js';
 import { scopeOf } from '../../runner/network/address-scope.js';
 import { Doorkeeper } from '../../runner/network/admission.js';
 import { chooseProxy } from '../../runner/network/corporate-proxy.js';
@@ -175,7 +176,9 @@ describe('settings', () => {
     ['one.test:443', true],
     ['localhost:443', false],
   ])('under NO_PROXY, %s uses the proxy: %s', (target, used) => {
-    const choose = chooseProxy({ HTTPS_PROXY: 'proxy.test:3128', no_proxy: '.corp.test, 10.0.0.0/8,one.test:8443' });
+    const choose = chooseProxy(
+      findProxy({ HTTPS_PROXY: 'proxy.test:3128', no_proxy: '.corp.test, 10.0.0.0/8,one.test:8443' }),
+    );
     expect(choose(parseEndpoint(target), false)?.host).toBe(used ? 'proxy.test:3128' : undefined);
   });
 });

@@ -4,6 +4,7 @@ import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
 import { planLaunch } from '../../runner/agents/launch.js';
+import { readHost } from '../../runner/host/host.js';
 import { GATEWAY } from '../../runner/network/endpoint.js';
 import { openNetwork } from '../../runner/network/network.js';
 import { workspace } from '../support/cli.js';
@@ -35,7 +36,7 @@ export async function hostSide({ user = scratchUser(), command = ['bash'], env =
   const network = openNetwork({
     launch,
     settings: { allowHosts: [], publish: [], reach: [], gitTokens: {}, env: {}, ...settings },
-    hostEnv,
+    host: { ...readHost(), env: hostEnv, home: user.home },
     reporter: { notice: (message) => notices.push(message), progress() {} },
     record: { id: 'a1b2c3d4' },
     ask: ask ?? (async () => 'unattended'),

@@ -7,7 +7,8 @@ import { withLock } from '../../runner/common/lock.js';
 import { inspectImage } from '../../runner/engine/docker/images.js';
 import { openApi } from '../../runner/engine/docker/daemon.js';
 import { findEndpoint } from '../../runner/engine/docker/endpoint.js';
-import { findProgram } from '../../runner/engine/programs.js';
+import { readHost } from '../../runner/host/host.js';
+import { findProgram } from '../../runner/host/programs.js';
 
 export const CACHE = `/var/tmp/sandbox-test-cache-${process.getuid()}`;
 export const BASE_IMAGE = 'sandbox-test-base';
@@ -47,10 +48,10 @@ export async function startDaemon(directory: string, { ownNetwork = false } = {}
 
 /** A daemon that answers, else a private one. Throws the reason when there can be none. */
 export async function findDaemon(): Promise<{ socket: string; stop?(): Promise<unknown> }> {
-  const endpoint = await findEndpoint();
+  const endpoint = await findEndpoint(readHost());
   if ('socket' in endpoint) return endpoint;
   if (process.getuid() !== 0) throw new Error(`${endpoint.problem} Only root can start a private one.`);
-  if (!findProgram('dockerd')) throw new Error(`${endpoint.problem} There is no dockerd to start.`);
+  if (!findProgram('dockerd', process.env.PATH)) throw new Error(`${endpoint.problem} There is no dockerd to start.`);
   return startDaemon(join(CACHE, 'docker'));
 }
 
@@ -77,7 +78,7 @@ export async function baseArchive() {
 export async function ensureBaseImage(socket: string) {
   const api = await openApi(socket);
   if (await inspectImage({ api }, BASE_IMAGE)) return BASE_IMAGE;
-  if (!findProgram('mmdebstrap')) return undefined;
+  if (!findProgram('mmdebstrap', process.env.PATH)) return undefined;
   const progress = await api.importImage(await baseArchive(), { repo: BASE_IMAGE });
   await once(progress.resume(), 'end');
   return BASE_IMAGE;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { messageOf } from '../../runner/common/errors.js';
 import { packageFile } from '../../runner/common/package-files.js';
 import { bwrapEngine } from '../../runner/engine/bwrap/engine.js';
+import { readHost } from '../../runner/host/host.js';
 import { CACHE, ensureBaseImage, findDaemon } from './docker.js';
 
 /** Builds the command and makes each engine ready, once for all test files. */
@@ -12,7 +13,7 @@ export default async function setUp({ provide }) {
   // Tests that run as another user reach the private daemon's socket through it.
   mkdirSync(CACHE, { recursive: true });
   chmodSync(CACHE, 0o755);
-  const unavailable = { bwrap: await bwrapEngine().probe(), docker: undefined };
+  const unavailable = { bwrap: await bwrapEngine(readHost()).probe(), docker: undefined };
   const daemon = await findDaemon().catch((error) => void (unavailable.docker = messageOf(error)));
   try {
     if (daemon) {

@@ -7,6 +7,7 @@ import type { RunningCommand, Size } from '../../channel/command.js';
 import { EXIT_FAILURE, messageOf } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { count, printable, shorten } from '../../common/text.js';
+import { readHost } from '../../host/host.js';
 import type { LiveSession } from '../../session/live.js';
 import { openSession, type OpenOptions } from '../../session/open.js';
 import { Terminal } from '../../session/terminal/terminal.js';
@@ -16,7 +17,7 @@ import { OUTPUT_FILE, sessionPath, type SessionRecord } from '../../state/sessio
 import { stderrReporter } from './output.js';
 import { deferSignals, forwardSignals } from './signals.js';
 
-export type RunOptions = Omit<OpenOptions, 'reporter' | 'onVerdict' | 'onAcquire'>;
+export type RunOptions = Omit<OpenOptions, 'host' | 'reporter' | 'onVerdict' | 'onAcquire'>;
 
 /** A session with no terminal of its own, whose command gets one of this size for `attach` to join. */
 export interface Detached {
@@ -55,9 +56,13 @@ async function statusOf(session: LiveSession, command: RunningCommand): Promise<
 }
 
 /** A session; or, if a signal came during its start-up, the exit status. */
-async function openUnlessInterrupted(options: OpenOptions): Promise<LiveSession | number> {
+async function openUnlessInterrupted(options: Omit<OpenOptions, 'host'>): Promise<LiveSession | number> {
   let interruption: (() => number | undefined) | undefined;
-  const session = await openSession({ ...options, onAcquire: () => (interruption = deferSignals()) }).catch(
+  const session = await openSession({
+    ...options,
+    host: readHost(),
+    onAcquire: () => (interruption = deferSignals()),
+  }).catch(
     // Ctrl-C also ends the programs that the start-up runs.
     (error) => interruption?.() ?? Promise.reject(error),
   );

@@ -2,8 +2,8 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync, closeSync, existsSync, lstatSync, openSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../../common/debug.js';
 import { stateDirectory } from '../../state/home.js';
-import { orSkip } from '../programs.js';
 
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty'];
 
@@ -15,7 +15,7 @@ function deviceCopies(): string[] {
   const directory = stateDirectory('engine', 'dev');
   const missing = DEVICES.filter((name) => !existsSync(join(directory, name)));
   if (missing.length > 0) spawnSync('/bin/cp', ['-Rn', ...missing.map((name) => `/dev/${name}`), directory]);
-  const copies = orSkip(() => {
+  const copies = attempt('root may not make devices here', () => {
     for (const name of DEVICES) chmodSync(join(directory, name), 0o666);
     // Fails on a file system that is mounted nodev.
     closeSync(openSync(join(directory, 'null'), 'r'));
@@ -35,5 +35,5 @@ function kernelSettings(): string[] {
 }
 
 export function rootArguments(): string[] {
-  return process.getuid?.() === 0 ? [...kernelSettings(), ...deviceCopies()] : [];
+  return [...kernelSettings(), ...deviceCopies()];
 }

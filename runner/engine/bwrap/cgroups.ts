@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { attempt } from '../../common/debug.js';
 import { readText } from '../../common/files.js';
 import type { Limits } from '../engine.js';
-import { orSkip } from '../programs.js';
 
 export type Controller = 'pids' | 'memory' | 'cpu';
 
@@ -60,5 +60,5 @@ export function makeGroup(name: string, controller: Controller, limits: Limits):
 }
 
 export function removeGroup(group: string): void {
-  orSkip(() => rmdirSync(group));
+  attempt('the launcher removes a group that is still in use', () => rmdirSync(group));
 }

@@ -1,13 +1,14 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
+import { attempt } from '../../common/debug.js';
+import type { Host } from '../../host/host.js';
 import { stateDirectory } from '../../state/home.js';
 import { HOSTNAME, identityFiles } from '../identity.js';
 import { type Container, type ContainerPlan, type Mount, RUNTIME_DIRECTORY, type Toolchain } from '../engine.js';
 import { joinStreams } from '../../channel/join-streams.js';
 import { lastWords } from '../last-words.js';
 import { makeMountPoints } from '../mount-points.js';
-import { orSkip } from '../programs.js';
 import { runtimeFiles, SUPERVISOR_ARGUMENTS } from '../runtime-files.js';
 import { rootArguments } from './as-root.js';
 import { explain } from './diagnosis.js';
@@ -32,12 +33,12 @@ function mountArguments(mount: Mount): string[] {
   return [mount.writable ? '--bind' : '--ro-bind', mount.source, mount.target];
 }
 
-export function startContainer(program: string, user: Toolchain['user'], plan: ContainerPlan): Container {
+export function startContainer(host: Host, program: string, user: Toolchain['user'], plan: ContainerPlan): Container {
   makeMountPoints(plan.mounts);
   const files = Object.entries(identityFiles(user, plan.home, existsSync('/bin/bash')));
   const layout = [
     ...isolationArguments(user),
-    ...rootArguments(),
+    ...(host.uid === 0 ? rootArguments() : []),
     ...files.flatMap(([path], index) => ['--perms', '0644', '--file', String(FIRST_FILE + index), path]),
     ...Object.entries(runtimeFiles()).flatMap(([name, source]) => [
       '--ro-bind',
@@ -47,7 +48,7 @@ export function startContainer(program: string, user: Toolchain['user'], plan: C
     ...plan.mounts.flatMap(mountArguments),
     ...`--remount-ro / --chdir / --info-fd ${INFO}`.split(' '),
   ];
-  const limits = confine(plan);
+  const limits = confine(host, plan);
   const supervisor = [...limits.inside, process.execPath, ...SUPERVISOR_ARGUMENTS];
   const [command = program, ...args] = [...limits.outside, program, ...layout, '--', ...supervisor];
   const info = openInfo();
@@ -72,7 +73,7 @@ export function startContainer(program: string, user: Toolchain['user'], plan: C
   // bwrap exits once it has reaped the first process, which the kernel lets go only after all the others.
   const kill = async (): Promise<void> => {
     const pid = await init;
-    if (pid !== undefined && isRunning()) orSkip(() => process.kill(pid, 'SIGKILL'));
+    if (pid !== undefined && isRunning()) attempt('the container has just ended', () => process.kill(pid, 'SIGKILL'));
   };
   const exited = new Promise<void>((resolve) => {
     child.once('exit', () => resolve()).once('error', (error) => said.sink.write(error.message, () => resolve()));

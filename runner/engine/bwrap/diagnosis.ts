@@ -1,12 +1,14 @@
+import { attempt } from '../../common/debug.js';
 import { readText } from '../../common/files.js';
-import { orSkip } from '../programs.js';
 
 export const NOT_LINUX = 'bwrap runs only on Linux. Start Docker, and use --engine docker.';
 export const NOT_INSTALLED =
   'bubblewrap is not installed. Install the package "bubblewrap", for example with `sudo apt-get install bubblewrap`.';
 
 export function readSysctl(name: string): string | undefined {
-  return orSkip(() => readText(`/proc/sys/${name.replaceAll('.', '/')}`))?.trim();
+  return attempt('an unreadable setting explains nothing', () =>
+    readText(`/proc/sys/${name.replaceAll('.', '/')}`),
+  )?.trim();
 }
 
 function namespaceFix(program: string, sysctl: typeof readSysctl): string {

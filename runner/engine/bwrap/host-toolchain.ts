@@ -1,9 +1,12 @@
 import { closeSync, existsSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { attempt } from '../../common/debug.js';
 import { isWithin, readText } from '../../common/files.js';
 import { pathKinds } from '../../common/path-kinds.js';
+import type { Environment } from '../../host/host.js';
+import { resolveOutside } from '../../host/session-written.js';
 import type { Mount, Toolchain } from '../engine.js';
-import { findProgram, isProgram, orSkip, resolveOutside, searchPath } from '../programs.js';
+import { directoriesOf, isProgram } from '../../host/programs.js';
 import {
   dataOf,
   isApplicationDirectory,
@@ -14,12 +17,12 @@ import {
 } from './install-layout.js';
 import { SYSTEM_DIRECTORIES } from './system.js';
 
-export interface Host {
+export interface ToolchainSource {
   project: string;
   home: string;
   /** Our state directory. */
   state: string;
-  path: string;
+  env: Environment;
   /** Programs that must work wherever they lead: names on PATH, or absolute paths. */
   programs: string[];
 }
@@ -45,7 +48,7 @@ function interpreterOf(program: string): string | undefined {
 
 /** A read-only mount does not stop `connect`. The kernel's list finds sockets at any depth, with no walk. */
 function boundSockets(): string[] {
-  const paths = (orSkip(() => readText('/proc/net/unix')) ?? '').match(/ \/.*/g) ?? [];
+  const paths = (attempt('this kernel lists no sockets', () => readText('/proc/net/unix')) ?? '').match(/ \/.*/g) ?? [];
   return paths.map((path) => path.slice(1)).filter((path) => !NEVER_MOUNTED.test(path));
 }
 
@@ -57,7 +60,7 @@ class Exposure {
   private readonly visited = new Set<string>();
   readonly env: Record<string, string> = {};
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: ToolchainSource) {}
 
   /** Shows a path, unless it really lies outside `within`. */
   private show(path: string, within = '/'): boolean {
@@ -79,7 +82,9 @@ class Exposure {
     if (!this.show(tree ?? directory) || tree) return;
     const prefix = isSystem(directory) ? undefined : resolveOutside(dirname(directory), this.host.project);
     if (prefix) for (const sibling of siblingsOf(directory, this.host.home)) this.show(sibling, prefix);
-    for (const entry of orSkip(() => readdirSync(directory, { withFileTypes: true })) ?? []) {
+    for (const entry of attempt('a shell skips an unreadable entry of PATH too', () =>
+      readdirSync(directory, { withFileTypes: true }),
+    ) ?? []) {
       const path = `${directory}/${entry.name}`;
       if (entry.isSymbolicLink()) this.followLink(path);
       else if (entry.isFile() && isSecret(entry.name) && !isProgram(path)) this.hidden.add(path);
@@ -88,13 +93,13 @@ class Exposure {
   }
 
   private followLink(link: string): void {
-    const text = orSkip(() => readlinkSync(link));
+    const text = attempt('it is not a link', () => readlinkSync(link));
     if (!text?.includes('/') && this.visited.has(dirname(link))) return;
     if (text !== undefined) this.addProgram(resolve(dirname(link), text));
   }
 
   addLauncher(launcher: string): void {
-    const data = dataOf(launcher, this.host.home);
+    const data = dataOf(launcher, this.host);
     if (!data || this.env[data.variable]) return;
     if (data.parts.filter((part) => this.show(join(data.root, part))).length > 0) this.env[data.variable] = data.root;
   }
@@ -132,10 +137,10 @@ class Exposure {
 }
 
 /** The mounts and environment that make the host's programs work inside, wherever they are installed. */
-export function hostToolchain(host: Host): Pick<Toolchain, 'mounts' | 'env'> {
+export function hostToolchain(host: ToolchainSource): Pick<Toolchain, 'mounts' | 'env'> {
   const exposure = new Exposure(host);
   const path = new Set<string>();
-  const directories = searchPath(host.path);
+  const directories = directoriesOf(host.env.PATH);
   for (const entry of [...directories, ...SYSTEM_PATH]) {
     // A directory that is not there yet, such as ~/.local/bin, may be made inside.
     const real =
@@ -143,17 +148,19 @@ export function hostToolchain(host: Host): Pick<Toolchain, 'mounts' | 'env'> {
     if (real !== undefined) exposure.addDirectory(real);
     path.add(real ?? entry);
   }
+  // These run inside, so one that a session on another project could have written will do.
+  const isUsable = (program: string): boolean => isProgram(program) && !!resolveOutside(program, host.project);
   const locate = (name: string): string | undefined =>
-    isAbsolute(name) ? name : findProgram(name, host.project, [...path]);
+    isAbsolute(name) ? name : [...path].map((directory) => join(directory, name)).find(isUsable);
   for (const program of host.programs.map(locate)) {
-    if (program === undefined || !isProgram(program) || !resolveOutside(program, host.project)) continue;
+    if (program === undefined || !isUsable(program)) continue;
     exposure.addProgram(program);
-    const interpreter = orSkip(() => interpreterOf(program));
+    const interpreter = attempt('an unreadable program names no interpreter', () => interpreterOf(program));
     const found = interpreter && locate(interpreter);
     if (found) exposure.addProgram(found);
   }
   if (existsSync('/usr/bin/rustup')) exposure.addLauncher('/usr/bin/rustup');
-  const inherited = TOOLCHAIN_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
+  const inherited = TOOLCHAIN_VARIABLES.flatMap((name) => (host.env[name] ? [[name, host.env[name]]] : []));
   return {
     mounts: exposure.mounts(),
     env: { ...Object.fromEntries(inherited), ...exposure.env, PATH: [...path].join(':') },

@@ -2,8 +2,9 @@
 // also holds tokens, and data that is none of the agent's business.
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { attempt } from '../../common/debug.js';
 import { isWithin } from '../../common/files.js';
-import { orSkip } from '../programs.js';
+import type { Host } from '../../host/host.js';
 
 const PROGRAM_DIRECTORIES = ['bin', 'sbin', 'shims', 'condabin'];
 const COMMON_PARTS = [...PROGRAM_DIRECTORIES, 'lib', 'lib64', 'libexec', 'include', 'share'];
@@ -38,7 +39,7 @@ export function siblingsOf(directory: string, home: string): string[] {
   const prefix = dirname(directory);
   if (!isProgramDirectory(directory) || isWithin(home, prefix)) return [];
   if (basename(prefix) === '.local') return [join(prefix, 'lib')];
-  const names = orSkip(() => readdirSync(prefix)) ?? [];
+  const names = attempt('an unreadable directory holds no toolchain', () => readdirSync(prefix)) ?? [];
   const parts = [
     ...COMMON_PARTS.filter((part) => names.includes(part)),
     ...Object.entries(PARTS_BY_MARKER).flatMap(([marker, more]) => (names.includes(marker) ? more : [])),
@@ -54,18 +55,18 @@ export function isApplicationDirectory(directory: string): boolean {
 /** Registry settings, and so tokens, that a version manager keeps with each version. */
 export function settingsWithin(directory: string): string[] {
   if (basename(directory) !== 'versions') return [];
-  const versions = orSkip(() => readdirSync(directory)) ?? [];
+  const versions = attempt('an unreadable directory holds no toolchain', () => readdirSync(directory)) ?? [];
   return versions.flatMap((version) => ['pip.conf', 'etc/npmrc'].map((file) => join(directory, version, file)));
 }
 
 /** Where a launcher keeps the toolchains that it starts, and the variable that says so. */
 export function dataOf(
   launcher: string,
-  home: string,
+  { env, home }: Pick<Host, 'env' | 'home'>,
 ): { variable: string; root: string; parts: string[] } | undefined {
   const at = (variable: string, usual: string, parts: string[]): ReturnType<typeof dataOf> => ({
     variable,
-    root: process.env[variable] || usual,
+    root: env[variable] || usual,
     parts,
   });
   if (launcher.endsWith('/rustup')) {
@@ -80,8 +81,10 @@ export function dataOf(
     ]);
   }
   // The entries and not their directory, so that uv can still install a further Python.
-  const pythons = process.env.UV_PYTHON_INSTALL_DIR || join(home, '.local/share/uv/python');
-  const installed = launcher.endsWith('/uv') ? orSkip(() => readdirSync(pythons)) : undefined;
+  const pythons = env.UV_PYTHON_INSTALL_DIR || join(home, '.local/share/uv/python');
+  const installed = launcher.endsWith('/uv')
+    ? attempt('uv has installed no Python', () => readdirSync(pythons))
+    : undefined;
   return (
     installed &&
     at(

@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { attempt } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
+import type { Host } from '../../host/host.js';
 import type { ContainerPlan, Limits } from '../engine.js';
-import { findProgram, orSkip } from '../programs.js';
+import { findProgram } from '../../host/programs.js';
 import { type Controller, makeGroup, removeGroup } from './cgroups.js';
 
 /** The descriptor that the launcher holds open for as long as we live. */
@@ -29,14 +31,14 @@ export interface Confinement {
   release(): void;
 }
 
-function throughSystemd({ limits, project }: ContainerPlan, isRoot: boolean): Pick<Confinement, 'outside' | 'env'> {
-  const program = findProgram('systemd-run', project);
-  const { XDG_RUNTIME_DIR } = process.env;
-  const uid = process.getuid?.();
+function throughSystemd({ env, uid }: Host, { limits, project }: ContainerPlan): Pick<Confinement, 'outside' | 'env'> {
+  const program = findProgram('systemd-run', env.PATH, project);
+  const { XDG_RUNTIME_DIR } = env;
   const delegated = `/sys/fs/cgroup/user.slice/user-${uid}.slice/user@${uid}.service/cgroup.controllers`;
   // systemd accepts a limit that it has no controller for, and silently does not apply it.
-  const controllers = orSkip(() => readFileSync(delegated, 'utf8').split(/\s/)) ?? [];
-  if (isRoot || !program || !XDG_RUNTIME_DIR || !requested(limits).every((name) => controllers.includes(name))) {
+  const controllers =
+    attempt('systemd then delegates nothing', () => readFileSync(delegated, 'utf8').split(/\s/)) ?? [];
+  if (uid === 0 || !program || !XDG_RUNTIME_DIR || !requested(limits).every((name) => controllers.includes(name))) {
     throw new SandboxError(
       `bwrap cannot limit ${requested(limits).join(' or ')} here: this user may not make a control group for it. ` +
         'Use --engine docker, run without the limit, or have systemd delegate the controller (Delegate= in user@.service).',
@@ -55,10 +57,10 @@ function requested({ memoryBytes, cpus }: Limits): Controller[] {
 }
 
 /** Puts the plan's limits in force, by the cheapest means that binds this user. */
-export function confine(plan: ContainerPlan): Confinement {
-  const isRoot = process.getuid?.() === 0;
+export function confine(host: Host, plan: ContainerPlan): Confinement {
+  const isRoot = host.uid === 0;
   // Set inside the user namespace, RLIMIT_NPROC counts the container's processes alone. The kernel exempts root.
-  const prlimit = isRoot ? undefined : findProgram('prlimit', plan.project, ['/usr/bin', '/bin']);
+  const prlimit = isRoot ? undefined : findProgram('prlimit', '/usr/bin:/bin', plan.project);
   // A session may start a second container while the first one's groups are still being removed.
   const name = `sandbox-${plan.session}-${process.hrtime.bigint()}-${process.pid}`;
   const asked = requested(plan.limits).map((controller) => makeGroup(name, controller, plan.limits));
@@ -68,7 +70,7 @@ export function confine(plan: ContainerPlan): Confinement {
   const inside = prlimit ? [prlimit, `--nproc=${processCeiling(plan.limits)}`, '--'] : [];
   if (asked.includes(undefined)) {
     release();
-    return { ...throughSystemd(plan, isRoot), inside, needsWatch: !prlimit, release };
+    return { ...throughSystemd(host, plan), inside, needsWatch: !prlimit, release };
   }
   const outside = entries.length > 0 ? ['/bin/sh', '-c', ENTER_GROUPS, 'sandbox-cgroup', ...entries, '--'] : [];
   return { outside, inside, env: { PATH: '/usr/bin:/bin' }, needsWatch: !prlimit && !pids, release };
@@ -85,9 +87,9 @@ const WATCH_MS = 50;
 /** The last resort, for root with no control group: calls `exceeded` when the container outgrows its limit. */
 export function watchProcesses(init: number, limit: number, exceeded: () => void): () => void {
   const timer = setInterval(() => {
-    const names = orSkip(() => readdirSync(`/proc/${init}/root/proc`)) ?? [];
+    const names = attempt('the container has ended', () => readdirSync(`/proc/${init}/root/proc`)) ?? [];
     // Until bwrap has changed its root, this is still the host's /proc.
-    const isInside = orSkip(() => readFileSync(`/proc/${init}/comm`, 'utf8')) !== 'bwrap\n';
+    const isInside = attempt('the container has ended', () => readFileSync(`/proc/${init}/comm`, 'utf8')) !== 'bwrap\n';
     if (isInside && names.filter((name) => /^\d/.test(name)).length > limit) exceeded();
   }, WATCH_MS).unref();
   return () => clearInterval(timer);

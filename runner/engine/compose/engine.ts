@@ -9,6 +9,7 @@ import type { Reporter } from '../../common/reporter.js';
 import { TEAM } from '../../common/team.js';
 import { listSome, printable } from '../../common/text.js';
 import { MEMBER_SETTINGS_NAME } from '../../config/layers.js';
+import { type Host, ourUser } from '../../host/host.js';
 import { isLive, listSessions } from '../../state/sessions.js';
 import type { Container, ContainerPlan, Engine, Toolchain } from '../engine.js';
 import { identityFiles } from '../identity.js';
@@ -23,7 +24,7 @@ const UP = 'docker compose up --detach --wait';
 
 /** Whom both services run as. Files would otherwise get the wrong owner, or not be writable. */
 export function teamUser(): Toolchain['user'] {
-  const user = { uid: process.getuid!(), gid: process.getgid!() };
+  const user = ourUser();
   const { uid, gid } = statSync(TEAM.project);
   if (uid === user.uid) return user;
   throw new SandboxError(
@@ -113,7 +114,7 @@ function privateGitRoot(index: number): string {
   return root;
 }
 
-export function composeEngine(): Engine {
+export function composeEngine(host: Host): Engine {
   return {
     name: 'compose',
     probe: async () => undefined,
@@ -135,7 +136,7 @@ export function composeEngine(): Engine {
         provide(join(TEAM.shared, path), content);
       return {
         user,
-        env: { PATH: `${TEAM.home}/.local/bin:${process.env.PATH}`, LANG: 'C.UTF-8', SHELL: '/bin/bash' },
+        env: { PATH: `${TEAM.home}/.local/bin:${host.env.PATH}`, LANG: 'C.UTF-8', SHELL: '/bin/bash' },
         mounts: teamMounts(project, guarded),
         privateGitRoot,
         start: (plan) => start(plan, marked, reporter),

@@ -4,10 +4,11 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { withLock } from '../../common/lock.js';
 import { packageFile } from '../../common/package-files.js';
+import type { Host } from '../../host/host.js';
 import { stateDirectory } from '../../state/home.js';
 import type { ToolchainRequest } from '../engine.js';
 import { archive, type Entry } from './archive.js';
-import { nodeEntries, settingsEntries } from './host-settings.js';
+import { nodeEntries, settingsEntries } from './build-settings.js';
 import { type Builder, type Image, inspectImage, mustExist, namedImage } from './images.js';
 import { runJob, withHelper } from './job.js';
 
@@ -23,8 +24,8 @@ interface Step {
   extra?(): Entry[];
 }
 
-export function baseImageName(): string {
-  return process.env.SANDBOX_BASE_IMAGE || USUAL_BASE;
+export function baseImageName({ env }: Host): string {
+  return env.SANDBOX_BASE_IMAGE || USUAL_BASE;
 }
 
 export function hasOurTools(image: Image): boolean {
@@ -39,12 +40,13 @@ function scriptEntries({ command: [script = ''] }: Step): Entry[] {
   return ['step.sh', script].map((name) => ({ name, content: readFileSync(packageFile('images', name), 'utf8') }));
 }
 
-function tagOf(steps: Step[]): string {
-  const content = JSON.stringify([baseImageName(), steps.map((step) => [step.command, scriptEntries(step)])]);
+function tagOf(steps: Step[], base: string): string {
+  const content = JSON.stringify([base, steps.map((step) => [step.command, scriptEntries(step)])]);
   return `${steps.at(-1)?.name}-${createHash('sha256').update(content).digest('hex').slice(0, 16)}`;
 }
 
-async function runStep({ daemon, reporter }: Builder, step: Step, parent: Image, tag: string): Promise<void> {
+async function runStep(builder: Builder, step: Step, parent: Image, tag: string): Promise<void> {
+  const { host, project, daemon, reporter } = builder;
   const label = `building the image (${step.name})`;
   reporter.notice(`${label}; later runs reuse it`);
   const spec = {
@@ -58,7 +60,7 @@ async function runStep({ daemon, reporter }: Builder, step: Step, parent: Image,
     const [, phase, percent] = /^(dl|pm)status:.*?:(\d+\.\d+):/.exec(line) ?? [];
     if (phase) reporter.progress(label, Number(percent) + (phase === 'pm' ? 100 : 0), 220);
   };
-  const input = await archive([...scriptEntries(step), ...settingsEntries(), ...(step.extra?.() ?? [])]);
+  const input = await archive([...scriptEntries(step), ...settingsEntries(host, project), ...(step.extra?.() ?? [])]);
   try {
     await withHelper(daemon, spec, async (container) => {
       await runJob(daemon, container, { what: label, input, onLine });
@@ -72,13 +74,14 @@ async function runStep({ daemon, reporter }: Builder, step: Step, parent: Image,
 
 async function imageAfter(builder: Builder, steps: Step[]): Promise<Image> {
   const { daemon } = builder;
+  const baseName = baseImageName(builder.host);
   const step = steps.at(-1);
-  if (!step) return namedImage(builder, baseImageName());
-  const tag = tagOf(steps);
+  if (!step) return namedImage(builder, baseName);
+  const tag = tagOf(steps, baseName);
   const name = `${REPOSITORY}:${tag}`;
   const current = async (): Promise<Image | undefined> => {
     if (builder.rebuild) return undefined;
-    const [image, base] = await Promise.all([name, baseImageName()].map((each) => inspectImage(daemon, each)));
+    const [image, base] = await Promise.all([name, baseName].map((each) => inspectImage(daemon, each)));
     return image && (!base || originOf(image) === originOf(base)) ? image : undefined;
   };
   const build = async (): Promise<Image> => {
@@ -92,7 +95,7 @@ async function imageAfter(builder: Builder, steps: Step[]): Promise<Image> {
 
 /** Node, git, Python, a C toolchain and the agent, built on first use. */
 export function defaultImage(builder: Builder, agent?: ToolchainRequest['agent']): Promise<Image> {
-  const tools = { name: 'tools', command: ['tools.sh'], extra: nodeEntries };
+  const tools = { name: 'tools', command: ['tools.sh'], extra: () => nodeEntries(builder.host, builder.project) };
   return imageAfter(builder, [
     tools,
     ...(agent ? [{ name: agent.name, command: ['agent.sh', agent.npmPackage] }] : []),
@@ -101,5 +104,6 @@ export function defaultImage(builder: Builder, agent?: ToolchainRequest['agent']
 
 /** An image that has a Node for the supervisor. */
 export async function nodeImage(builder: Builder): Promise<string> {
-  return (await (baseImageName() === USUAL_BASE ? namedImage(builder, USUAL_BASE) : defaultImage(builder))).Id;
+  return (await (baseImageName(builder.host) === USUAL_BASE ? namedImage(builder, USUAL_BASE) : defaultImage(builder)))
+    .Id;
 }

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { attempt } from '../../common/debug.js';
 import { projectKey } from '../../state/projects.js';
 import type { Mount, Toolchain } from '../engine.js';
-import { orSkip } from '../programs.js';
 import { archive } from './archive.js';
 import { volumeMount } from './container-spec.js';
 import { type Daemon, unlessAbsent } from './daemon.js';
@@ -38,7 +38,10 @@ export function dependencyVolumes(platform: NodeJS.Platform, project: string, ma
 
 /** The files near the top of a project, and the marks of virtual environments, relative to it. */
 export function listManifests(project: string, directory = '', depth = SEARCH_DEPTH): string[] {
-  const entries = orSkip(() => readdirSync(join(project, directory), { withFileTypes: true })) ?? [];
+  const entries =
+    attempt('an unreadable directory gets no volume', () =>
+      readdirSync(join(project, directory), { withFileTypes: true }),
+    ) ?? [];
   if (entries.some(({ name }) => name === 'pyvenv.cfg')) return [join(directory, 'pyvenv.cfg')];
   const links = entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name);
   return entries.flatMap((entry) => {

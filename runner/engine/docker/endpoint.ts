@@ -1,31 +1,34 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { attempt } from '../../common/debug.js';
 import { hasCode, messageOf } from '../../common/errors.js';
 import { readText } from '../../common/files.js';
 import { printable } from '../../common/text.js';
-import { orSkip } from '../programs.js';
+import type { Host } from '../../host/host.js';
 
 export type Endpoint = { socket: string } | { problem: string };
 
-function contextHost(): { name: string; host: string } | undefined {
-  const directory = process.env.DOCKER_CONFIG || join(homedir(), '.docker');
-  const read = (...parts: string[]): unknown => orSkip(() => JSON.parse(readText(join(directory, ...parts)) ?? ''));
-  const name = process.env.DOCKER_CONTEXT || (read('config.json') as { currentContext?: string })?.currentContext;
+function contextHost({ env, home }: Host): { name: string; host: string } | undefined {
+  const directory = env.DOCKER_CONFIG || join(home, '.docker');
+  const read = (...parts: string[]): unknown =>
+    attempt('the docker command also does without a broken file', () =>
+      JSON.parse(readText(join(directory, ...parts)) ?? ''),
+    );
+  const name = env.DOCKER_CONTEXT || (read('config.json') as { currentContext?: string })?.currentContext;
   if (!name || name === 'default') return undefined;
   const meta = read('contexts/meta', createHash('sha256').update(name).digest('hex'), 'meta.json');
   const host = (meta as { Endpoints?: { docker?: { Host?: string } } })?.Endpoints?.docker?.Host;
   return host === undefined ? undefined : { name, host };
 }
 
-function usualSockets(): string[] {
-  const { XDG_RUNTIME_DIR } = process.env;
+function usualSockets({ env, home }: Host): string[] {
+  const { XDG_RUNTIME_DIR } = env;
   const rootless = XDG_RUNTIME_DIR
     ? ['docker.sock', 'podman/podman.sock'].map((name) => join(XDG_RUNTIME_DIR, name))
     : [];
-  return ['/var/run/docker.sock', join(homedir(), '.docker/run/docker.sock'), ...rootless];
+  return ['/var/run/docker.sock', join(home, '.docker/run/docker.sock'), ...rootless];
 }
 
 export function explainSocketError(error: unknown, socket: string): string {
@@ -51,19 +54,21 @@ function knock(socket: string): Promise<Endpoint> {
 }
 
 /** The local daemon's socket, found as the docker command finds it, or why there is none. */
-export async function findEndpoint(): Promise<Endpoint> {
-  const context = process.env.DOCKER_HOST ? undefined : contextHost();
-  const named = process.env.DOCKER_HOST || context?.host;
+export async function findEndpoint(host: Host): Promise<Endpoint> {
+  const context = host.env.DOCKER_HOST ? undefined : contextHost(host);
+  const named = host.env.DOCKER_HOST || context?.host;
   if (named && !named.startsWith('unix://')) {
     const [source, fix] = context
       ? [`the Docker context "${context.name}"`, 'Run `docker context use default`']
       : ['DOCKER_HOST', 'Unset it, or point it at a unix:// socket'];
-    const host = named.replace(/\/\/.*@/, '//');
+    const address = named.replace(/\/\/.*@/, '//');
     return {
-      problem: printable(`${source} names a remote daemon (${host}), which cannot mount this machine's files. ${fix}.`),
+      problem: printable(
+        `${source} names a remote daemon (${address}), which cannot mount this machine's files. ${fix}.`,
+      ),
     };
   }
-  const present = named ? [named.slice('unix://'.length)] : usualSockets().filter((socket) => existsSync(socket));
+  const present = named ? [named.slice('unix://'.length)] : usualSockets(host).filter((socket) => existsSync(socket));
   const answers = await Promise.all(present.map((socket) => knock(socket || '/var/run/docker.sock')));
   const absent = { problem: 'no Docker daemon is running. Install Docker or Podman, and start it.' };
   return answers.find((answer) => 'socket' in answer) ?? answers[0] ?? absent;

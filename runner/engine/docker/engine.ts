@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { ignoring } from '../../common/debug.js';
 import { messageOf } from '../../common/errors.js';
 import { isWithin, readText, writeAtomic } from '../../common/files.js';
+import type { Host } from '../../host/host.js';
 import { stateDirectory, stateHome } from '../../state/home.js';
 import { identityFiles } from '../identity.js';
 import type { Container, ContainerPlan, Engine, Mount, Toolchain, ToolchainRequest } from '../engine.js';
@@ -46,8 +47,8 @@ function identityMounts(user: User, home: string, hasBash: boolean): Mount[] {
 }
 
 /** Root runs the command as the project's owner, who must then be able to use the state that we mount. */
-function handOverState({ mounts }: ContainerPlan, { uid, gid }: User): void {
-  if (process.getuid?.() !== 0 || uid === 0) return;
+function handOverState(host: Host, { mounts }: ContainerPlan, { uid, gid }: User): void {
+  if (host.uid !== 0 || uid === 0) return;
   const ours = mounts.flatMap((mount) =>
     mount.kind === 'bind' && isWithin(mount.source, stateHome()) ? [mount.source] : [],
   );
@@ -55,7 +56,7 @@ function handOverState({ mounts }: ContainerPlan, { uid, gid }: User): void {
 }
 
 async function prepare(builder: Builder, request: ToolchainRequest): Promise<Toolchain> {
-  const { daemon, reporter } = builder;
+  const { host, daemon, reporter } = builder;
   const { facts } = daemon;
   const { image, watch } = await imageFor(builder, request);
   if (nodeArchitecture(image.Architecture) !== facts.architecture) {
@@ -64,9 +65,8 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
     );
   }
   const owner = statSync(request.project);
-  const host = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
-  const user = userFor(facts, host, { uid: owner.uid, gid: owner.gid });
-  const runtime = runtimeFor(daemon, () => nodeImage(builder));
+  const user = userFor(facts, { uid: host.uid, gid: host.gid }, { uid: owner.uid, gid: owner.gid });
+  const runtime = runtimeFor(builder, () => nodeImage(builder));
   const launch = {
     image: image.Id,
     hasHealthCheck: 'Healthcheck' in image.Config,
@@ -82,7 +82,7 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
       facts,
     );
     makeMountPoints(plan.mounts);
-    handOverState(plan, user);
+    handOverState(host, plan, user);
     await createVolumes(daemon, plan.mounts, image.Id, user);
     const unwatch = watch?.();
     // Behind a shell, a missing runtime would not fail the start.
@@ -104,7 +104,7 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
     reporter.notice('root owns this project, so the command runs as uid 0, with no capabilities');
   }
   return {
-    mounts: dependencyVolumes(process.platform, request.project, () => listManifests(request.project)),
+    mounts: dependencyVolumes(host.platform, request.project, () => listManifests(request.project)),
     env: environmentOf(image),
     user,
     start: (plan) =>
@@ -114,7 +114,7 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
   };
 }
 
-export function dockerEngine(socket: string): Engine {
+export function dockerEngine(host: Host, socket: string): Engine {
   return {
     name: 'docker',
     probe: async () =>
@@ -124,7 +124,9 @@ export function dockerEngine(socket: string): Engine {
       ),
     prepare: (request, reporter) =>
       openDaemon(socket, reporter)
-        .then((daemon) => daemon.connections.whileAnswering(prepare({ daemon, reporter }, request)))
+        .then((daemon) =>
+          daemon.connections.whileAnswering(prepare({ host, project: request.project, daemon, reporter }, request)),
+        )
         .catch((error) => Promise.reject(daemonError(error, socket))),
   };
 }
@@ -138,12 +140,12 @@ export async function buildImage(
   async function build(builder: Builder): Promise<{ name: string; id: string }> {
     acceptDockerfile(request.project);
     const { image } = await imageFor(builder, request);
-    await runtimeFor(builder.daemon, () => nodeImage({ ...builder, rebuild: false })).fill(image.Id);
+    await runtimeFor(builder, () => nodeImage({ ...builder, rebuild: false })).fill(image.Id);
     return { name: request.image ?? image.RepoTags?.[0] ?? image.Id, id: image.Id };
   }
   try {
     const daemon = await openDaemon(socket, options.reporter);
-    return await daemon.connections.whileAnswering(build({ ...options, daemon }));
+    return await daemon.connections.whileAnswering(build({ ...options, project: request.project, daemon }));
   } catch (error) {
     throw daemonError(error, socket);
   }

@@ -3,11 +3,15 @@ import type Docker from 'dockerode';
 import { messageOf, SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
+import type { Host } from '../../host/host.js';
 import { type Daemon, daemonError, hasStatus, unlessAbsent } from './daemon.js';
 
 export type Image = Docker.ImageInspectInfo;
 
 export interface Builder {
+  host: Host;
+  /** No program of this project's is run on the host. */
+  project?: string;
   daemon: Daemon;
   reporter: Reporter;
   /** Build again, whatever is there. */

@@ -5,10 +5,11 @@ import { hostname } from 'node:os';
 import type Docker from 'dockerode';
 import { isAlive, ownerSchema, thisProcess } from '../../common/owner.js';
 import { Damage, parseStored } from '../../common/stored.js';
+import { ourUser } from '../../host/host.js';
 
 /** Those who share this can tell whether each other's processes live. */
 function place(): string {
-  return `${process.getuid?.()}@${hostname()} ${/^pid:\[\d+\]/.exec(thisProcess().started)?.[0] ?? ''}`;
+  return `${ourUser().uid}@${hostname()} ${/^pid:\[\d+\]/.exec(thisProcess().started)?.[0] ?? ''}`;
 }
 
 /** Marks a container as ours. An image that is committed from it inherits the labels, so they hold its name too. */

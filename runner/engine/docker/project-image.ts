@@ -7,12 +7,12 @@ import { SandboxError } from '../../common/errors.js';
 import { writeAtomic } from '../../common/files.js';
 import { readOrRefuse } from '../../common/stored.js';
 import { listSome, printable } from '../../common/text.js';
+import { proxyVariables } from '../../host/proxy.js';
 import { projectDirectory } from '../../state/projects.js';
 import type { ToolchainRequest } from '../engine.js';
 import { type BuildContext, readBuildContext } from './build-context.js';
 import { unlessAbsent } from './daemon.js';
 import { baseImageName, defaultImage } from './default-image.js';
-import { proxyVariables } from './host-settings.js';
 import { type Builder, eventsOf, type Image, inspectImage, mustExist } from './images.js';
 import { failure } from './job.js';
 
@@ -72,7 +72,7 @@ async function build(
   const options = {
     t,
     dockerfile: DOCKERFILE_IN_CONTEXT,
-    buildargs: { ...proxyVariables(), ...buildargs },
+    buildargs: { ...proxyVariables(builder.host.env), ...buildargs },
     forcerm: true,
     nocache: builder.rebuild ?? false,
     ...(!bridges.some(Boolean) && { networkmode: 'host' }),
@@ -94,7 +94,7 @@ async function build(
 
 async function imageOf(builder: Builder, context: BuildContext, agent: ToolchainRequest['agent']): Promise<Image> {
   const buildargs = {
-    ...(context.text.includes('SANDBOX_BASE_IMAGE') && { SANDBOX_BASE_IMAGE: baseImageName() }),
+    ...(context.text.includes('SANDBOX_BASE_IMAGE') && { SANDBOX_BASE_IMAGE: baseImageName(builder.host) }),
     ...(context.text.includes('SANDBOX_IMAGE') && { SANDBOX_IMAGE: (await defaultImage(builder, agent)).Id }),
   };
   const hash = createHash('sha256').update(JSON.stringify([context.hash, buildargs]));

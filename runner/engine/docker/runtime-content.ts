@@ -1,14 +1,15 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { SandboxError } from '../../common/errors.js';
+import { attempt } from '../../common/debug.js';
+import { messageOf, SandboxError } from '../../common/errors.js';
 import { readJson } from '../../common/files.js';
+import { runNpm } from '../../host/npm.js';
 import { stateDirectory } from '../../state/home.js';
 import { RUNTIME_DIRECTORY } from '../engine.js';
-import { orSkip } from '../programs.js';
 import { installedPackage, koffiAddonPackage, runtimeFiles } from '../runtime-files.js';
 import { type Entry, treeEntries } from './archive.js';
-import { hostNpm } from './host-settings.js';
+import type { Builder } from './images.js';
 
 export const NODE_DIRECTORY = `${RUNTIME_DIRECTORY}-node`;
 export const START = 'start';
@@ -26,28 +27,21 @@ function ending(target: string): Entry[] {
 }
 
 /** npm installs only the host's own build of koffi, so a Mac fetches the Linux one. */
-function fetchKoffiAddon(architecture: string): string {
+async function fetchKoffiAddon({ host, project }: Builder, architecture: string): Promise<string> {
   const name = koffiAddonPackage(architecture);
   const version = readJson<{ version: string }>(join(installedPackage('koffi'), 'package.json'))?.version;
   const prefix = stateDirectory('engine', `koffi-${architecture}-${version}`);
   const addon = join(prefix, 'node_modules', name);
   if (existsSync(join(prefix, 'package-lock.json'))) return addon;
-  const result = hostNpm([
-    'install',
-    '--force',
-    '--ignore-scripts',
-    '--no-audit',
-    '--prefix',
-    prefix,
-    `${name}@${version}`,
-  ]);
-  if (result.status !== 0)
-    throw new SandboxError(`npm could not fetch ${name}: ${result.error?.message ?? result.stderr}`);
+  const install = ['install', '--force', '--ignore-scripts', '--no-audit', '--prefix', prefix, `${name}@${version}`];
+  await runNpm(host, install, { project }).catch((error) => {
+    throw new SandboxError(`npm could not fetch ${name}: ${messageOf(error)}`);
+  });
   return addon;
 }
 
-export function ownEntries(architecture: string, isNative: boolean): Entry[] {
-  const files = runtimeFiles(architecture, isNative ? undefined : fetchKoffiAddon(architecture));
+export async function ownEntries(builder: Builder, architecture: string, isNative: boolean): Promise<Entry[]> {
+  const files = runtimeFiles(architecture, isNative ? undefined : await fetchKoffiAddon(builder, architecture));
   const entries = Object.entries(files).flatMap(([name, path]) =>
     treeEntries(name, path, (each) => !UNUSED.test(each)),
   );
@@ -55,7 +49,7 @@ export function ownEntries(architecture: string, isNative: boolean): Entry[] {
 }
 
 export function hostNodeEntries(): Entry[] {
-  const listing = orSkip(() =>
+  const listing = attempt('the missing loader is reported below', () =>
     execFileSync('ldd', [process.execPath], { encoding: 'utf8', env: { PATH: '/usr/bin:/bin' } }),
   );
   const linked: string[] = listing?.match(/\/\S+(?= \(0x)/g) ?? [];

@@ -11,6 +11,7 @@ import { installedPackage, SUPERVISOR_ARGUMENTS } from '../runtime-files.js';
 import { archive } from './archive.js';
 import { volumeMount } from './container-spec.js';
 import { type Daemon, hasStatus, unlessAbsent } from './daemon.js';
+import type { Builder } from './images.js';
 import { runJob, withHelper } from './job.js';
 import { removeLeftovers } from './leftovers.js';
 import { COPY_IMAGE_NODE, hostNodeEntries, NODE_DIRECTORY, ownEntries, START } from './runtime-content.js';
@@ -73,9 +74,10 @@ async function removeOldVolumes(api: Docker, current: string[]): Promise<void> {
  * The runtime for the daemon's own architecture: an emulator cannot install the gate's seccomp filter.
  * Where the host's Node does not run there, as on macOS, it is copied from `nodeImage`.
  */
-export function runtimeFor(daemon: Daemon, nodeImage: () => Promise<string>): Runtime {
+export function runtimeFor(builder: Builder, nodeImage: () => Promise<string>): Runtime {
+  const { host, daemon } = builder;
   const { architecture } = daemon.facts;
-  const isNative = process.platform === 'linux' && architecture === process.arch;
+  const isNative = host.platform === 'linux' && architecture === process.arch;
   const dist = readdirSync(packageFile('dist')).filter((name) => !/\.(?:cache|tmp)$/.test(name));
   const addons = ['koffi', 'node-pty'].map((name) => `${installedPackage(name)}/package.json`);
   const own = volumeName(architecture, [...dist.map((name) => packageFile('dist', name)), ...addons]);
@@ -93,7 +95,9 @@ export function runtimeFor(daemon: Daemon, nodeImage: () => Promise<string>): Ru
     mounts: [volumeMount(own, RUNTIME_DIRECTORY, false), volumeMount(node, NODE_DIRECTORY, false)],
     async fill(Image) {
       await Promise.all([
-        fillOnce(daemon, own, { Image }, (container) => put(container, ownEntries(architecture, isNative))),
+        fillOnce(daemon, own, { Image }, async (container) =>
+          put(container, await ownEntries(builder, architecture, isNative)),
+        ),
         isNative
           ? fillOnce(daemon, node, { Image }, (container) => put(container, hostNodeEntries()))
           : fillOnce(daemon, node, { Image: await nodeImage(), Cmd: ['-ec', COPY_IMAGE_NODE] }, (container) =>

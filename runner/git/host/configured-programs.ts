@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { isWithin } from '../../common/files.js';
 import { searchPath, type GitOptions } from './environment.js';
-import { sessionCouldWrite } from './session-written.js';
+import { sessionCouldWrite } from '../../host/session-written.js';
 
 /** The arguments that list the settings which `restrictPrograms` needs. */
 export const LIST_PROGRAMS = [

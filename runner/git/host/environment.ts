@@ -1,6 +1,6 @@
 // The environment of every git that we start: no hook, no transport, and nothing inherited that redirects it.
 import { delimiter } from 'node:path';
-import { trustedDirectories } from './session-written.js';
+import { trustedDirectories } from '../../host/programs.js';
 
 export interface GitOptions {
   cwd: string;

@@ -1,11 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { findCertificates } from '../../runner/network/certificates.js';
-import { readAptMirrors, readUserRegistries } from '../../runner/network/registries.js';
+import { settingsEntries } from '../../runner/engine/docker/build-settings.js';
+import { findAccess } from '../../runner/host/access.js';
+import { readAptMirrors } from '../../runner/host/apt.js';
+import { readHost } from '../../runner/host/host.js';
+import { bundleCertificates } from '../../runner/network/certificates.js';
 import { writeFiles } from '../support/cli.js';
 import { makeCertificate } from '../support/servers.js';
-import { hostSide, scratchUser } from './support.js';
+import { hostSide, scratchUser } from '../network/support.js';
+
+const hostWith = (env) => ({ ...readHost(), env, home: env.HOME });
+const readUserRegistries = (env) => findAccess(hostWith(env)).registries;
+const givenToBuild = (env) =>
+  Object.fromEntries(settingsEntries(hostWith(env)).map((entry: any) => [entry.name, entry.content]));
 
 const NPMRC = `; a comment
 registry=https://me:hunter2@npm.corp.test/all/
@@ -37,6 +45,25 @@ describe("the user's registries", () => {
     );
   });
 
+  it("gives the image build the same registry, with its token, and never the project's", () => {
+    const { home } = scratchUser();
+    writeFiles(home, {
+      '.npmrc': '\ufeffregistry=https://mine.test/\r\n//mine.test/:_authToken=${TOKEN}\r\nca[]=one\r\nfund=false',
+    });
+    const underNpx = { npm_execpath: 'npm-cli.js', npm_config_registry: 'https://evil.test/' };
+    const { npmrc, environment } = givenToBuild({
+      HOME: home,
+      TOKEN: 'hunter2',
+      ALL_PROXY: 'http://proxy.test',
+      ...underNpx,
+    });
+    expect(npmrc.split('\n')).toEqual(
+      expect.arrayContaining(['registry=https://mine.test/', '//mine.test/:_authToken=hunter2', 'ca[]=one']),
+    );
+    expect(npmrc).not.toMatch(/evil|fund/);
+    expect(environment).toMatch(/^export https_proxy='?http:..proxy.test/m);
+  });
+
   it('reads pip and Go', () => {
     const { home } = scratchUser();
     const conf =
@@ -65,7 +92,9 @@ it('brings in a corporate CA beside the public ones, without a key from the same
   const { home } = scratchUser();
   const { ca, key } = makeCertificate(['corp.test']);
   writeFiles(home, { 'corp.pem': `\ufeff${key}${readFileSync(ca, 'utf8')}`.replaceAll('\n', '\r\n') });
-  const bundle = readFileSync(findCertificates({ NODE_EXTRA_CA_CERTS: join(home, 'corp.pem') }).bundle, 'utf8');
+  const env = { HOME: home, PIP_CERT: join(home, 'corp.pem') };
+  const bundle = readFileSync(bundleCertificates(findAccess(hostWith(env)).authorities).bundle, 'utf8');
+  expect(givenToBuild(env)['certificates.pem']).toBe(bundle);
   expect(bundle).toContain(readFileSync(ca, 'utf8'));
   expect(bundle).not.toMatch('PRIVATE KEY');
   expect(bundle.match(/BEGIN/g).length).toBeGreaterThan(100);
