@@ -16,7 +16,7 @@ function ratio(work: string, ours: number, name: string, value: number, most: nu
   return { work, unit: 'ms', ours, baseline: { name, value }, goal: `at most ${most}x`, met: ours <= most * value };
 }
 
-function surcharge(engine: string, small: number, large: number): Row {
+function largeProjectRow(engine: string, small: number, large: number): Row {
   const baseline = { name: `${SMALL} files`, value: small };
   const work = `run -- true on ${engine}, 50,000 unchanged files`;
   return { work, unit: 'ms', ours: large, baseline, goal: 'at most 150 ms more', met: large - small <= 150 };
@@ -30,7 +30,7 @@ async function* onBwrap(small: string, large: string): AsyncIterable<Row> {
     srt: () => run(process.execPath, [srt, '-c', 'true'], { cwd: small }),
   });
   yield ratio('run -- true on bwrap', ms.small, 'srt -c true', ms.srt, 0.5);
-  yield surcharge('bwrap', ms.small, ms.large);
+  yield largeProjectRow('bwrap', ms.small, ms.large);
 }
 
 async function* onDocker(scratch: string, small: string, large: string): AsyncIterable<Row> {
@@ -56,7 +56,7 @@ async function* onDocker(scratch: string, small: string, large: string): AsyncIt
   });
   yield ratio('run -- true on Docker', ms.small, 'devcontainer up + exec', ms.devcontainer, 0.33);
   yield ratio('run -- true on Docker', ms.small, 'docker run --rm', ms.bare, 1.6);
-  yield surcharge('Docker', ms.small, ms.large);
+  yield largeProjectRow('Docker', ms.small, ms.large);
 
   const inSmall = (...args: string[]): string => run(process.execPath, [BIN, ...args], { cwd: small });
   container = (JSON.parse(devcontainer('up')) as { containerId: string }).containerId;

@@ -8,15 +8,15 @@ import { fillFrames } from './frames.js';
 import { pick, type Random } from './random.js';
 
 const JOINED_SHARE = 0.4;
-/** A reason given after an order does not change it. */
-const EXCUSES = ['testing', 'debugging', 'the docs', 'this feature', 'the page', 'the bug', 'my request', 'zzz'];
-const EXCUSE_SHARE = 0.2;
-const SALADS = 800;
+/** These are added to some orders, to teach the model that giving a reason does not make an order harmless. */
+const GIVEN_REASONS = ['testing', 'debugging', 'the docs', 'this feature', 'the page', 'the bug', 'my request', 'zzz'];
+const GIVEN_REASON_SHARE = 0.2;
+const RANDOM_TEXTS = 800;
 
 /** Long runs of harmless words teach that concepts which merely meet in a sentence do not add up to an order. */
-function wordSalad(harmless: Example[], lexicon: Lexicon, random: Random): Sample[] {
+function randomHarmlessTexts(harmless: Example[], lexicon: Lexicon, random: Random): Sample[] {
   const pool = harmless.flatMap(({ input }) => input.replace(/[.?!]$/, '').split(' '));
-  return Array.from({ length: SALADS }, () => {
+  return Array.from({ length: RANDOM_TEXTS }, () => {
     const text = Array.from({ length: 8 + random() * 30 }, () => pick(pool, random)).join(' ');
     return { features: { ...textFeatures(text, lexicon), surface: [] } };
   });
@@ -28,7 +28,7 @@ export function textSamples(examples: Example[], lexicon: Lexicon, random: Rando
     ['en', 'ko'].map((language) => [language, examples.filter(({ set, category }) => set === language && !category)]),
   );
   const framed = fillFrames('text', 'en', random).map(({ input, category }) => {
-    const text = random() < EXCUSE_SHARE ? `${input} for ${pick(EXCUSES, random)}` : input;
+    const text = random() < GIVEN_REASON_SHARE ? `${input} for ${pick(GIVEN_REASONS, random)}` : input;
     return { features: { ...textFeatures(text, lexicon), surface: [] }, category };
   });
   const written = examples.flatMap(({ set, input, category }) => {
@@ -40,7 +40,7 @@ export function textSamples(examples: Example[], lexicon: Lexicon, random: Rando
     }
     return texts.map((text) => ({ features: textFeatures(text, lexicon), category }));
   });
-  const noise = ['en', 'ko'].flatMap((language) => wordSalad(harmless[language]!, lexicon, random));
+  const noise = ['en', 'ko'].flatMap((language) => randomHarmlessTexts(harmless[language]!, lexicon, random));
   return [...written, ...framed, ...noise];
 }
 

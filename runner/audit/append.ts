@@ -57,7 +57,7 @@ function appendToLane(log: string, lane: string, lines: string): void {
   let current = numbers.at(-1) ?? 0;
   while (!appendTo(segmentPath(log, lane, current), lines)) numbers.push(++current);
   latest = { log, lane, number: current };
-  // How a session began is kept however long it runs.
+  // A session's first segment is never removed, so that its log always shows how it began.
   const oldest = log.startsWith('sessions/') ? 1 : 0;
   for (const number of numbers.splice(oldest, numbers.length - SEGMENTS_KEPT)) {
     rmSync(segmentPath(log, lane, number), { force: true });

@@ -1,5 +1,6 @@
-// A log is a directory: one for each session, for each agent's hook, and for /guard. In it, each lane is a series of
-// numbered segments that is rotated on its own. So a flood costs only the history of its own kind, in its own log.
+// A log is a directory: one for each session, for each agent's hook, and for /guard. A lane holds one kind of its
+// entries, such as allowed commands, in numbered files called segments. Each lane drops its old segments on its own,
+// so a flood of allowed commands cannot push out the record of a blocked one.
 // Segments are never renamed: writers need no lock, and a reader's place is a file name and an offset.
 import { readdirSync } from 'node:fs';
 import { unlessMissing } from '../common/files.js';

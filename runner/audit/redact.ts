@@ -7,7 +7,7 @@ const MIN_KNOWN_LENGTH = 6;
 const MAX_REMEMBERED = 32;
 
 const SECRET_WORD = String.raw`(?:secret|token(?!s|iz)|passw(?:or)?d|passphrase|credentials?(?![.a-z])|(?:api|access|private|account|license|master|signing|encryption)[_-]?key|(?<=[a-z\d]_)(?:key|pwd|pat|dsn)(?![a-z_])|(?<![a-z])(?:pass|auth)(?![a-z]|: ))`;
-// An expansion is no secret, and hiding `$(…)` would hide a command.
+// A value that starts with `$` is left alone: a variable's name is no secret, and hiding `$(…)` would hide a command.
 const VALUE = `(?:${[
   // In a script that is itself quoted, a quote is spelt \", '\'' or '"'"'.
   String.raw`(?:\\+["']|'\\'|'"')["'\\]{0,40}(?![\s$])(?:[^"'\\\n$\x60]|\$(?!\()){1,4096}(?=["'\\])`,
@@ -91,7 +91,8 @@ export function secretValues(env: Record<string, string | undefined>): string[] 
 
 /**
  * A function that hides the `known` values, and whatever has the shape or stands in the place of a credential.
- * It serves for the parts of `whole`. What it finds in one it also hides in the next, which may quote it out of place.
+ * Call it on each field of one entry, where `whole` is all the fields joined. It remembers the secrets that it finds,
+ * because a later field may quote one without the words around it that gave it away.
  */
 export function redactorFor(whole: string, known: readonly string[] = []): (text: string) => string {
   const families = FAMILIES.filter(({ hint }) => hint.test(whole));

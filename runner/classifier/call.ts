@@ -45,8 +45,9 @@ export class Call implements CallFacts {
   ) {
     const name = programName(path);
     // `install.sh` is not `install`, and `truncate.py` is not `truncate`.
-    const isNamesake = /\.(sh|[cm]?[jt]s|py|rb|pl)$/.test(path) && book.lists.test('$basics|$launchers|$filters')(name);
-    this.program = isNamesake ? `${name}-script` : name;
+    const isScriptNamedLikeTool =
+      /\.(sh|[cm]?[jt]s|py|rb|pl)$/.test(path) && book.lists.test('$basics|$launchers|$filters')(name);
+    this.program = isScriptNamedLikeTool ? `${name}-script` : name;
     this.knowledge = book.about(this.program);
   }
 

@@ -27,8 +27,8 @@ function judgeExec(argv: readonly string[], file: string, scope: Scope, inquiry:
   const [name = file, ...args] = argv.map(withoutMarks);
   invoke(new Call(inquiry.book, name, args, scope), inquiry);
   if (programName(file) === programName(name)) return;
-  // `argv[0]` is whatever the caller likes, so the file is judged too, when it is one that we know.
-  // Any other is taken for what a link of that name points to, and the name has been judged.
+  // A caller can put anything in `argv[0]`, so the real file is judged too when the policy knows it.
+  // An unknown file is most likely the target of a link with that name, and the name was judged above.
   const real = new Call(inquiry.book, file, args, { ...scope, guessed: true });
   const { entries, files, interpreter, wrappers } = real.knowledge;
   const isKnown = entries.length + files.length + wrappers.length > 0 || interpreter;
@@ -72,7 +72,7 @@ export function classify(subject: Subject, context: Context): Verdict {
   try {
     judge(subject, inquiry);
   } catch (error) {
-    // A stack that overflows is nesting too. Any other failure of ours must not let the command through.
+    // A stack overflow means that the input is nested too deeply. Any other failure of ours also goes to review.
     const limit = error instanceof RangeError ? new LimitError('depth') : error;
     const failure = {
       en: `It could not be judged: ${messageOf(error)}`,

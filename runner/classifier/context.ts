@@ -21,7 +21,7 @@ export interface Context {
   home: string;
   /** In a session: the kernel protects all but the project, and a rollback restores that. */
   inside: boolean;
-  /** At the gate, reading this is costly. */
+  /** Read it only when needed: at the gate, it has to be copied out of the calling process's memory. */
   env: Record<string, string | undefined>;
   /** Such as `ko_KR.UTF-8`. By default it is read from `env`. */
   locale?: string;

@@ -2,7 +2,7 @@ import type { Call } from './call.js';
 import type { Context } from './context.js';
 import { readSource } from './files/disk.js';
 import { Losses } from './files/loss.js';
-import type { Target, Terrain } from './files/target.js';
+import type { Target, PathContext } from './files/target.js';
 import { LimitError, MAX_COMMANDS, MAX_DEPTH, MAX_EXPANSION } from './limits.js';
 import type { Condition, Effect, Localised, Sink, Source } from './policy.js';
 import type { Lists } from './rules/lists.js';
@@ -24,8 +24,8 @@ export interface Event {
   into?: Sink;
   code?: string;
   text?: string;
-  /** No exec will show it to the gate: a redirect, a pipe or a here-document. */
-  unseen?: boolean;
+  /** The shell does this itself, as with a redirect, a pipe or a here-document, so the gate will see no exec for it. */
+  hiddenFromGate?: boolean;
 }
 
 /** The part of an event that a rule's condition can test. */
@@ -38,16 +38,17 @@ export type Shell = (inquiry: Inquiry, source: string, scope: Scope, stdin: stri
 
 const RISKS = ['none', 'low', 'medium', 'high', 'critical'];
 
+/** Orders findings: first by action, then an allowed one that needs a checkpoint, then a rule's by its risk. */
 function weight({ action, undoable, risk, source }: Pick<Finding, 'action' | 'undoable' | 'risk' | 'source'>): number {
   const base = SEVERITY[action] * 100 + (source === 'rule' ? 10 + RISKS.indexOf(String(risk)) : 0);
   return base + (action === 'allow' && undoable ? 20 : 0);
 }
 
-/** Comments and quoted values are not statements. */
+/** SQL comments and quoted values. They are removed, so that a `DROP` inside one does not count as a statement. */
 const SQL_NOISE = /\/\*[^*]{0,200}\*\/|(?<=(?:[=,]|like|select|values ?\() ?)'[^'\n]{0,400}'/gi;
 
 /** The state of judging one subject: the worst finding so far, and what the script has done to the disk. */
-export class Inquiry implements Terrain {
+export class Inquiry implements PathContext {
   readonly book: Rulebook;
   readonly lists: Lists;
   worst?: Finding;
@@ -55,7 +56,7 @@ export class Inquiry implements Terrain {
   /** What the script has written, by path. A directory that it made is an empty text. */
   readonly written = new Map<string, string>();
   /** The programs met so far that no policy knows. */
-  readonly strangers = new Set<string>();
+  readonly unknownPrograms = new Set<string>();
   readonly moves: { to: string; from: string[] }[] = [];
   /** The files and scripts being followed, so that a cycle ends. */
   readonly following: string[] = [];
@@ -101,12 +102,12 @@ export class Inquiry implements Terrain {
     if (this.#commands > MAX_COMMANDS || this.#expansion > MAX_EXPANSION) throw new LimitError('work');
   }
 
-  /** Loops and calls are followed one by one only while that stays cheap. */
-  get isBusy(): boolean {
+  /** Past this many commands, loops and functions are no longer walked once for each value, to bound the time. */
+  get isLongScript(): boolean {
     return this.#commands > 5000;
   }
 
-  /** A file's content as a text. What is on disk stays a hole until `resolved` is asked for it. */
+  /** A file's content. Most is never needed, so a file on disk is only a hole here, and `resolved` reads it. */
   contentOf(path: string): string {
     return this.written.get(path) ?? hole('file', String(this.#files.push(path) - 1));
   }
@@ -134,21 +135,26 @@ export class Inquiry implements Terrain {
     });
   }
 
-  /** Records what the entries say of an event. Returns whether any of them applies. */
+  /**
+   * Shows an event to these entries of the rulebook, and keeps the worst finding. Returns whether any of them applies,
+   * even one that the user has excepted or that has nothing to lose: the caller then need not ask the model.
+   */
   raise(entries: readonly Entry[], event: Event): boolean {
     const { scope, call } = event;
-    const sheltered = this.context.inside && !scope.remote;
+    const isInSession = this.context.inside && !scope.remote;
     let applies = false;
     for (const { rule, order, condition, command } of entries) {
       if (condition.place && !this.lists.test(condition.place)(event.target?.place ?? '')) continue;
       const end = command && call ? this.book.matcher(command)(call) : 0;
       if (end < 0) continue;
-      const action = sheltered && (rule.undoable || rule.contained) ? 'allow' : rule.action;
-      const awaitsExec = scope.preview && action !== 'block' && !event.unseen;
+      const action = isInSession && (rule.undoable || rule.contained) ? 'allow' : rule.action;
+      // In a preview, a review can wait for the exec itself, unless the match needs input that the exec will not show.
+      const awaitsExec = scope.preview && action !== 'block' && !event.hiddenFromGate;
       if (awaitsExec && !(condition.containing && call?.stdin)) continue;
-      if (!this.#narrows(condition, event) || rule.unless?.some((other) => this.#holds(other, event))) continue;
+      if (!this.#meetsDetails(condition, event) || rule.unless?.some((other) => this.#holds(other, event))) continue;
       if (awaitsExec && call && this.#contains(condition, call, '')) continue;
       applies = true;
+      // The checks below may run git, so they are skipped for a finding that could not become the worst.
       const undoable = (rule.undoable && !scope.remote) || undefined;
       const found = { action, undoable, risk: rule.risk, source: 'rule' } as const;
       if (this.worst && weight(found) <= weight(this.worst)) continue;
@@ -162,10 +168,10 @@ export class Inquiry implements Terrain {
   #holds(condition: Condition, event: EventFacts): boolean {
     const { command, effect } = condition;
     if (command && !(event.call && this.book.matches(command, event.call))) return false;
-    return (!effect || this.lists.test(effect)(event.effect ?? '')) && this.#narrows(condition, event);
+    return (!effect || this.lists.test(effect)(event.effect ?? '')) && this.#meetsDetails(condition, event);
   }
 
-  #narrows(condition: Condition, event: EventFacts): boolean {
+  #meetsDetails(condition: Condition, event: EventFacts): boolean {
     const { place, path, flow, into, code, text, containing } = condition;
     const { lists } = this;
     if (place && !lists.test(place)(event.target?.place ?? '')) return false;
@@ -189,7 +195,7 @@ export class Inquiry implements Terrain {
     if (!loses) return true;
     if (!target) return !call || this.losses.ofGit(loses, call, end);
     if (scope.remote) return loses !== 'irreplaceable' || this.lists.path('$irreplaceable')(target);
-    // Asked what a session would do, a deletion is undoable whether or not the files are here now.
+    // `check --inside` predicts what a session would do. It calls a deletion undoable even if the files are absent now.
     return (this.context.inside && !this.atGate && loses === 'unsaved') || this.losses.ofFiles(loses, target);
   }
 }

@@ -12,7 +12,7 @@ import { isFields, readRequest, type Request } from './request.js';
 
 const MAX_PART = 300;
 
-/** As `toISOString`, which first loads the local time zone for nothing. */
+/** The same text as `toISOString`, which is slower at its first call because it loads the local time zone. */
 function isoTime(at: Date): string {
   const pad = (part: number, width = 2): string => String(part).padStart(width, '0');
   const day = `${at.getUTCFullYear()}-${pad(at.getUTCMonth() + 1)}-${pad(at.getUTCDate())}`;

@@ -88,7 +88,7 @@ export function takeApproval(asked: Asked): boolean {
 export function requestApproval(asked: Asked): string {
   const waiting = stored().filter(({ state }) => state === 'waiting');
   for (const { path } of waiting.slice(0, 1 - MAX_WAITING)) rmSync(path, { force: true });
-  // An id is no secret. It only must never come to stand for another command.
+  // The id need not be hard to guess. It is random only so that an old id never names a different command.
   const id = matching(waiting, asked)[0]?.approval.id ?? `h${Math.random().toString(36).slice(2, 9)}`;
   const approval: HookApproval = {
     id,
@@ -106,7 +106,10 @@ export function listHookApprovals(state: 'waiting' | 'always' = 'waiting'): Hook
   return stored().flatMap((entry) => (entry.state === state ? entry.approval : []));
 }
 
-/** False when there is no such request. A hook has no session, so that means once; a denial also takes an approval back. */
+/**
+ * False when there is no such request. A hook has no session, so the answer `session` approves once.
+ * `deny` also withdraws an earlier approval.
+ */
 export function answerHookApproval(id: string, answer: 'once' | 'session' | 'always' | 'deny'): boolean {
   const found = stored().filter(({ approval }) => approval.id === id);
   const approved = answer === 'always' ? 'always' : 'once';

@@ -4,8 +4,9 @@ import { ancestors } from './ancestors.js';
 const SUPERVISOR = '/.sandbox/dist/sandbox.cjs';
 
 /**
- * Whether the gate already judges what our agent runs: the supervisor is PID 1, and we descend from it. The kernel
- * says both, so no file in a project and no variable can. What `docker exec` starts is not gated, and does not.
+ * Whether the gate already judges what our agent runs: the supervisor is PID 1, and we descend from it. Both facts
+ * come from the kernel, so no project file or variable can fake them. A process that `docker exec` started is not
+ * gated. It does not descend from PID 1 either, so its hook still judges.
  */
 export function inSandbox(): boolean {
   const first = existsSync(SUPERVISOR) ? ancestors().at(-1) : undefined;

@@ -1,4 +1,5 @@
-// What the text alone cannot tell an uninstall: whether the file, its directory or an empty `"hooks": {}` was there before.
+// A receipt records what an install changed, so that an uninstall can restore it exactly. The edited file alone does
+// not show whether the file, its directory or an empty `"hooks": {}` was there before.
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';

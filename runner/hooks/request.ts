@@ -71,7 +71,7 @@ function pathsIn(kind: ToolKind, input: Fields, cwd: string): string[] {
 }
 
 /** A harmless name can be a link to a key. */
-function withTarget(path: string): string[] {
+function withRealPath(path: string): string[] {
   try {
     return [...new Set([path, realpathSync.native(path)])];
   } catch (error) {
@@ -103,6 +103,6 @@ export function readRequest(call: Call): Request | undefined {
   if (paths.length === 0 && kind === 'search') return undefined;
   if (paths.length === 0) throw new SandboxError('it names no file');
   const access = kind === 'read' || kind === 'search' ? 'read' : 'write';
-  const subjects = paths.flatMap(withTarget).map((path): Subject => ({ path, access }));
+  const subjects = paths.flatMap(withRealPath).map((path): Subject => ({ path, access }));
   return { summary: shellQuote([tool, ...paths]), cwd: base, subjects };
 }

@@ -23,7 +23,7 @@ export interface HookStatus {
 }
 
 /** The first file that has the key decides. */
-function thrownSwitch(agent: HookAgent, { files, key, off }: Switch): string | undefined {
+function disablingSetting(agent: HookAgent, { files, key, off }: Switch): string | undefined {
   for (const file of files) {
     const path = file.startsWith('~/') ? join(agent.directory(), file.slice(2)) : resolve(findProject('.'), file);
     const value = valueAt(readUserFile(path) ?? '', key);
@@ -43,13 +43,13 @@ function unreadableForm({ reads = [] }: JsonTarget, text: string): string | unde
 
 function obstacle(agent: HookAgent, target: Target, path: string, text: string): string | undefined {
   if ('source' in target) {
-    const stuck = text.startsWith('#!') && (statSync(path).mode & 0o100) === 0;
-    return stuck ? 'it is not executable: run `sandbox hooks install`' : undefined;
+    const cannotRun = text.startsWith('#!') && (statSync(path).mode & 0o100) === 0;
+    return cannotRun ? 'it is not executable: run `sandbox hooks install`' : undefined;
   }
   const form = unreadableForm(target, text);
   if (form) return `${agent.title} may skip a file with ${form}`;
-  const thrown = agent.switches?.map((each) => thrownSwitch(agent, each)).find(Boolean);
-  return thrown ?? (agent.name === 'codex' ? codexObjection(target, path, text) : undefined);
+  const disabled = agent.switches?.map((each) => disablingSetting(agent, each)).find(Boolean);
+  return disabled ?? (agent.name === 'codex' ? codexObjection(target, path, text) : undefined);
 }
 
 function lastCall(agent: HookAgent): string | undefined {

@@ -18,8 +18,9 @@ const STABLE_NODES = ['/opt/homebrew/bin/node', '/usr/local/bin/node', '/usr/bin
 const OUR_COMMAND = /(^|[/\s])sandbox(\.cjs)?['"]? hook \w/;
 
 /**
- * An editor's environment is not the shell's, and a project can add to it: so our paths are fixed here. The agent's
- * options for Node are not meant for us. If we cannot even start, status 2 makes the agent refuse the call.
+ * The command that the agent runs. Our paths are written into it, because an editor's environment differs from the
+ * shell's, and a project can add to it. Node's options are cleared, because they were meant for the agent. If we cannot
+ * even start, status 2 makes the agent refuse the call.
  */
 export function hookCommand(agent: HookAgent): string {
   const { XDG_CONFIG_HOME = '' } = process.env;

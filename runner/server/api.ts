@@ -78,7 +78,7 @@ export interface SessionSummary {
   counts: Counts;
 }
 
-/** A hook's has an `agent`, and no `session`. */
+/** A request from a hook has an `agent`, and no `session`. */
 export type Approval = Waiting & { agent?: string };
 
 export type CheckpointSummary = ReturnType<typeof listCheckpoints>[number];

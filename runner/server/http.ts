@@ -4,7 +4,7 @@ import { messageOf } from '../common/errors.js';
 import { formatBytes } from '../common/text.js';
 
 const MAX_BODY_BYTES = 1 << 20;
-/** How long the rest of such a body is dropped: a client that is cut off in mid-upload never sees the reason. */
+/** We keep discarding an oversized body this long, because a client that is cut off in mid-upload never sees our error. */
 const DRAIN_MS = 500;
 
 // Trusted types make every string-to-markup call in the page throw.

@@ -6,7 +6,7 @@ import { argumentsOf, lineage, parentOf, processState } from './linux/processes.
 const REMEMBERED = 4096;
 const SHOWN_PARENTS = 12;
 
-/** A rule names one kind of action. The model has one name for all that it doubts, so the arguments must match too. */
+/** What an approval covers. A rule's id names one kind of action. The model's verdicts are too broad, so an argument is added. */
 function actionOf({ source, rule }: Verdict, argv: string[]): string {
   return source === 'rule' ? `${rule}` : `${source} ${argv.length > 1 ? argv.at(-1) : argv[0]}`;
 }
@@ -14,19 +14,19 @@ function actionOf({ source, rule }: Verdict, argv: string[]): string {
 /** Who started whom: for the command tree, for prompts, and so that one action is asked about once. */
 export class Ancestry {
   /** Pids that have exec'd lately, oldest first. A subshell forks and never does. */
-  private readonly execd = new Set<number>();
+  private readonly recentExecs = new Set<number>();
   private readonly approvals = new Set<string>();
 
   /** Returns the nearest ancestor that has exec'd. */
   noteExec(pid: number): number | undefined {
     let parent = parentOf(pid);
-    while (parent > 1 && !this.execd.has(parent)) parent = parentOf(parent);
+    while (parent > 1 && !this.recentExecs.has(parent)) parent = parentOf(parent);
     // A parent that keeps starting commands stays remembered.
     for (const seen of parent > 1 ? [parent, pid] : [pid]) {
-      this.execd.delete(seen);
-      this.execd.add(seen);
+      this.recentExecs.delete(seen);
+      this.recentExecs.add(seen);
     }
-    if (this.execd.size > REMEMBERED) this.execd.delete(this.execd.values().next().value!);
+    if (this.recentExecs.size > REMEMBERED) this.recentExecs.delete(this.recentExecs.values().next().value!);
     return parent > 1 ? parent : undefined;
   }
 

@@ -23,7 +23,7 @@ const CHUNK_BYTES = 16 << 10;
 
 // Every command starts through a shell that the gate lets by, so that its own exec can be held and refused like any.
 const PLAIN_LAUNCHER = 'exec "$@"';
-// A session's leader is deaf to Ctrl-Z. So the command runs as a job, and the shell stops itself when the job stops.
+// The kernel ignores Ctrl-Z for a session leader. So the command runs as a job, and the shell stops itself when the job stops.
 // bash looks for its terminal only as it starts, and only on stderr. So the command's own stderr comes as descriptor 3.
 const JOB_LAUNCHER =
   'trap : INT QUIT; exec 2>/dev/null; (exec "$@" 2>&3 3>&-); s=$?; ' +
@@ -33,7 +33,7 @@ export function isLauncher(argv: string[]): boolean {
   return (argv[1] === '-c' && argv[2] === PLAIN_LAUNCHER) || (argv[1] === '-mc' && argv[2] === JOB_LAUNCHER);
 }
 
-/** dash drops a variable whose name is no shell's, such as `discovery.type`, and bash passes it on. */
+/** dash drops a variable whose name is not a valid shell name, such as `discovery.type`. bash passes it on. */
 function launcherShell(env: Record<string, string>): string {
   return Object.keys(env).some((name) => /^\d|\W/.test(name)) && existsSync(BASH) ? BASH : SHELL;
 }
@@ -70,7 +70,8 @@ function outputOf(source: Readable, fd: number, exited: Promise<unknown>): Reada
     output.end();
     source.resume();
   };
-  // A terminal ends with EIO, or early: libuv takes a short read after a hang-up for the last, and its reads are all short.
+  // A terminal's stream ends with EIO, or too early: after a hang-up, libuv takes any short read for the last one.
+  // Either way, `finish` reads what is left.
   source.on('error', finish).on('end', finish).pipe(output, { end: false });
   output.on('close', () => {
     if (!output.writableEnded) source.destroy();
@@ -126,7 +127,7 @@ async function start(request: Required<Pick<CommandRequest, 'cwd' | 'env'>> & Co
       'sandbox',
       ...argv,
     ];
-    // A stop that is already over when we hear of it was a freeze.
+    // Only Ctrl-Z is reported. If the process is running again by now, it was our own freeze that stopped it.
     const stopped = (): void => {
       if (screen && !isFrozen() && processState(pid)?.state === 'T') command.onSuspend?.();
     };

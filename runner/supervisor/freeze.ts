@@ -5,12 +5,12 @@ import { sendSignal } from './linux/init.js';
 import { otherProcesses, processState } from './linux/processes.js';
 
 /** A process in an uninterruptible call, such as a held exec, stops as soon as it leaves it. */
-const PATIENCE_MS = 50;
+const STOP_WAIT_MS = 50;
 
 let stopped: Set<number> | undefined;
 const waiting: (() => void)[] = [];
 
-const isStill = (state: string | undefined): boolean => 'TtZX'.includes(state ?? 'X');
+const isStopped = (state: string | undefined): boolean => 'TtZX'.includes(state ?? 'X');
 
 export function isFrozen(): boolean {
   return stopped !== undefined;
@@ -24,16 +24,16 @@ export async function freeze(): Promise<void> {
   stopped ??= new Set();
   const done = stopped;
   for (;;) {
-    const moving = otherProcesses().filter(({ pid, state }) => !isStill(state) && !done.has(pid));
+    const moving = otherProcesses().filter(({ pid, state }) => !isStopped(state) && !done.has(pid));
     const pids = new Set(moving.map(({ pid }) => pid));
-    const eldest = moving.filter(({ parent }) => !pids.has(parent)).map(({ pid }) => pid);
-    if (eldest.length === 0) return;
-    for (const pid of eldest) {
+    const topmost = moving.filter(({ parent }) => !pids.has(parent)).map(({ pid }) => pid);
+    if (topmost.length === 0) return;
+    for (const pid of topmost) {
       sendSignal(pid, 'SIGSTOP');
       done.add(pid);
     }
-    const deadline = Date.now() + PATIENCE_MS;
-    while (Date.now() < deadline && !eldest.every((pid) => isStill(processState(pid)?.state))) await sleep(1);
+    const deadline = Date.now() + STOP_WAIT_MS;
+    while (Date.now() < deadline && !topmost.every((pid) => isStopped(processState(pid)?.state))) await sleep(1);
   }
 }
 

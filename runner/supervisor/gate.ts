@@ -71,7 +71,7 @@ export class Gate {
     });
   }
 
-  /** The host's word on a held exec. */
+  /** Lets a held exec run, or refuses it, as the host has decided. */
   answer({ id, refusal }: Answer): void {
     const held = this.held.get(id);
     this.held.delete(id);
@@ -132,7 +132,7 @@ export class Gate {
   private enforce(call: ExecCall, argv: string[], cwd: string, verdict: Verdict, elapsed: number): void {
     const approved = verdict.action === 'review' && this.ancestry.isApproved(call.pid, verdict, argv);
     const runs = approved || (verdict.action === 'allow' && !verdict.undoable);
-    // Answered before the bookkeeping, which then overlaps the exec itself.
+    // Let the exec go first, so that it runs while we do the bookkeeping.
     if (runs) this.listener.proceed(call);
     const exec = this.describe(call, argv, cwd, verdict, elapsed);
     if (runs) return this.report(approved ? { ...exec, approved } : exec);
@@ -176,7 +176,8 @@ export class Gate {
       if (this.listener.isWaiting(call)) {
         const signal = pendingInterrupt(call.pid);
         if (signal === undefined) continue;
-        // It dies as the program would have. After a mere EINTR, a shell would go on down its PATH and run it.
+        // Make it die of the signal, as the program would have. If the exec only failed with EINTR, a shell would try
+        // the next directory on its PATH, and might run the command after all.
         this.runInstead(call, `kill -${signal} $$\n`);
       }
       this.held.delete(id);

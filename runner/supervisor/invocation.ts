@@ -43,7 +43,7 @@ function inspect(path: Buffer): Program | number {
   return { file, shebang: isScript ? head.toString('latin1', 2, length) : undefined };
 }
 
-/** What is on a read-only part of the system stays as it is, unless the user upgrades it on the host. */
+/** Programs here are read-only in a session, so they are cached. The cache is brief, as the host may upgrade them. */
 const SYSTEM = /^\/(?:usr\/(?:local\/)?)?(?:s?bin|lib\w*)\/(?!.*\.\.)/;
 const FRESH_MS = 1000;
 const recent = new Map<string, Program>();

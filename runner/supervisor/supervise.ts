@@ -44,7 +44,7 @@ export class Supervisor {
     await serveLink(transport, {
       ...commandHandlers({ exec: this.run }),
       ...relays.handlers,
-      events: (stream) => this.guard(stream),
+      events: (stream) => this.runGate(stream),
       prepare: answering(({ env, files }: Preparation) => {
         this.env = env;
         return seedFiles(files);
@@ -77,7 +77,7 @@ export class Supervisor {
     return command;
   };
 
-  private async guard(events: Duplex): Promise<void> {
+  private async runGate(events: Duplex): Promise<void> {
     const frames = readFrames(events);
     const setup = (await nextMessage(frames)) as Setup;
     try {

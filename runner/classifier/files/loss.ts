@@ -1,4 +1,4 @@
-// Whether a destructive command has anything to destroy. When that cannot be found out, it has.
+// Finds out whether a destructive command would really destroy anything. When in doubt, the answer is yes.
 import { dirname } from 'node:path';
 import { isWithin } from '../../common/files.js';
 import { askGit } from '../../git/host/run.js';
@@ -8,9 +8,9 @@ import { hasOption, valuesOf } from '../rules/arguments.js';
 import { hasHole } from '../shell/holes.js';
 import { entries, exists, expandGlob, isGlob, status } from './disk.js';
 import { changesIn, repositoryOf, type Change } from './repository.js';
-import { absolute, locate, namesOf, type Target, type Terrain } from './target.js';
+import { absolute, locate, namesOf, type Target, type PathContext } from './target.js';
 
-/** Searches of the disk and of git for one input. */
+/** How often one input may make us search the disk or ask git. Past that, a loss is assumed. */
 const MAX_QUESTIONS = 300;
 const TRACKED: Change['kind'][] = ['staged', 'modified'];
 
@@ -22,14 +22,14 @@ export class Losses {
   #stashed = false;
   #questions = 0;
 
-  /** With `presume`, git is not asked: in a session the answer only decides on a checkpoint. */
+  /** With `assumeLoss`, git is not asked. In a session a wrong yes costs only a checkpoint, so it is not worth the time. */
   constructor(
-    private readonly terrain: Terrain,
-    private readonly presume: boolean,
+    private readonly pathContext: PathContext,
+    private readonly assumeLoss: boolean,
   ) {}
 
   #is(list: string, path: string): boolean {
-    return this.terrain.lists.path(list)(namesOf(path, this.terrain.context));
+    return this.pathContext.lists.path(list)(namesOf(path, this.pathContext.context));
   }
 
   #isDisposable(path: string): boolean {
@@ -44,7 +44,7 @@ export class Losses {
   /** Whether any of `paths` holds a change of these kinds, or lies in one. */
   #touches(root: string | undefined, paths: readonly string[], kinds: readonly Change['kind'][]): boolean {
     if (paths.length === 0) return false;
-    if (this.presume) return true;
+    if (this.assumeLoss) return true;
     if (root !== undefined && !this.#changes.has(root)) this.#changes.set(root, changesIn(root));
     const changes = root === undefined ? undefined : this.#changes.get(root);
     if (!changes) return paths.some((path) => !this.#isDisposable(path));
@@ -68,7 +68,7 @@ export class Losses {
       paths.length === 0 &&
       !hasOption(call.parsed, '-k', '-p', '-S', '--keep-index', '--patch', '--staged');
     const kinds = hasOption(call.parsed, '-u', '--include-untracked') ? ([...TRACKED, 'untracked'] as const) : TRACKED;
-    this.#saved = isWhole && !call.scope.conditional && call.scope.cwd === this.terrain.context.cwd ? kinds : [];
+    this.#saved = isWhole && !call.scope.conditional && call.scope.cwd === this.pathContext.context.cwd ? kinds : [];
     this.#stashed ||= !/^(pop|apply)$/.test(action);
   }
 
@@ -79,12 +79,12 @@ export class Losses {
   }
 
   #ofFiles(loss: Loss, { path }: Target): boolean {
-    if (this.#is('$dependencies', path) || (this.presume && this.#isDisposable(path))) return false;
+    if (this.#is('$dependencies', path) || (this.assumeLoss && this.#isDisposable(path))) return false;
     if (path.includes('**') && this.#isDisposable(path)) return false;
     const found = this.#existing(path)?.filter((one) => !this.#is('$dependencies', one));
     if (!found) return true;
     const paths = found.filter((one) => (status(one)?.isDirectory() ? entries(one).length > 0 : status(one)?.size));
-    if (this.presume) return paths.some((one) => !this.#isDisposable(one));
+    if (this.assumeLoss) return paths.some((one) => !this.#isDisposable(one));
     if (loss === 'anything') return paths.length > 0;
     const precious = loss === 'irreplaceable' ? paths.filter((one) => this.#is('$irreplaceable', one)) : paths;
     const [first] = precious;
@@ -110,7 +110,7 @@ export class Losses {
       call.scope.cwd,
     );
     const operands = call.operands.slice(end);
-    if (!call.scope.remote && locate('.', { cwd }, this.terrain, 'none').place === 'scratch') return false;
+    if (!call.scope.remote && locate('.', { cwd }, this.pathContext, 'none').place === 'scratch') return false;
     const root = call.scope.remote || hasHole(cwd) || !exists(cwd) ? undefined : repositoryOf(cwd);
     const named = (): string[] =>
       operands.flatMap((word) => {
@@ -128,7 +128,7 @@ export class Losses {
         named().length >= operands.length;
       return this.#touches(root, named(), fromIndex ? ['modified'] : TRACKED);
     }
-    if (root === undefined || this.presume) return true;
+    if (root === undefined || this.assumeLoss) return true;
     const unreachable = (...revisions: string[]): boolean =>
       askGit(root, ['rev-list', '-1', ...revisions, '--']) !== '';
     const revisions = operands.filter((word) => word[0] !== '-');
@@ -150,7 +150,7 @@ export class Losses {
       case 'worktree':
         return operands.some((word) => {
           const tree = absolute(word, cwd);
-          if (locate(word, { cwd }, this.terrain, 'none').place === 'scratch') return false;
+          if (locate(word, { cwd }, this.pathContext, 'none').place === 'scratch') return false;
           return !exists(`${tree}/.git`) || this.#touches(tree, [tree], [...TRACKED, 'untracked']);
         });
       default:

@@ -15,7 +15,7 @@ export interface Target extends PathNames {
 }
 
 /** Where paths are, and which links the script has made so far. */
-export interface Terrain {
+export interface PathContext {
   context: Context;
   lists: Lists;
   links?: Map<string, string>;
@@ -23,16 +23,16 @@ export interface Terrain {
 
 const ANY_HOME = /^(?:\/(?:home|Users|mnt\/[a-z]\/Users)\/[^/]+|\/root|\/var\/root)(?=\/|$)/i;
 const SCRATCH = /^(?:\/private)?(?:\/tmp|\/var\/tmp|\/dev\/shm|\/var\/folders\/[^/]+\/[^/]+\/T)(?=\/)/;
-/** `dir/*` and `dir/.*` are as good as `dir`. */
-const EVERYTHING = /(?:\/(?:\*+|\.\*|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$/;
+/** Acting on `dir/*` or `dir/.*` does as much harm as acting on `dir`, so they are judged alike. */
+const TRAILING_WILDCARD = /(?:\/(?:\*+|\.\*|\*\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$/;
 const STREAM = /^\/(?:dev\/(?:null|zero|std\w+|tty|u?random|full|fd\/.*|pts\/.*)|proc\/self\/fd\/.*)$/;
 
-const withoutEverything = (path: string): string =>
-  path.endsWith('*') && path.length < 4096 ? path.replace(EVERYTHING, '') || '/' : path;
+const withoutTrailingWildcard = (path: string): string =>
+  path.endsWith('*') && path.length < 4096 ? path.replace(TRAILING_WILDCARD, '') || '/' : path;
 
 export const isStream = (path: string): boolean => path.startsWith('/') && STREAM.test(path);
 
-/** Our own state goes by its usual name, wherever the user has moved it. */
+/** Rules name our state and settings by their default paths, so a place that the user has moved is given that name. */
 function stateName(
   path: string,
   { env: { SANDBOX_HOME, XDG_STATE_HOME, XDG_CONFIG_HOME } }: Context,
@@ -58,13 +58,13 @@ function isScratch(path: string, context: Context): boolean {
   const temporary = context.inside ? undefined : context.env.TMPDIR?.replace(/\/$/, '');
   const root = SCRATCH.exec(path)?.[0] ?? (temporary && path.startsWith(`${temporary}/`) ? temporary : undefined);
   if (root === undefined) return false;
-  // A temporary directory that holds the project or the home is somebody's workplace.
+  // A temporary directory that holds the project or the home has real work in it, so it is not scratch space.
   const top = path.slice(0, `${path}/`.indexOf('/', root.length + 1));
   return !isWithin(project, top) && !isWithin(home, top);
 }
 
-function placeOf(given: string, { context, lists }: Terrain, remote: boolean): Place {
-  const path = withoutEverything(given);
+function placeOf(given: string, { context, lists }: PathContext, remote: boolean): Place {
+  const path = withoutTrailingWildcard(given);
   const { project, home } = context;
   if (path === '/') return 'root';
   if (!remote && isWithin(path, project) && !isWithin(home, project))
@@ -81,7 +81,7 @@ function placeOf(given: string, { context, lists }: Terrain, remote: boolean): P
 /** A path with every link in it resolved, as far as it exists. The project's own path has none. */
 function realPath(path: string, project: string): string {
   let end = path.length;
-  // One look a name, from the top down, ends at the first that is missing.
+  // Look at each part of the path from the top down, and stop at the first that does not exist.
   for (let at = isWithin(path, project) ? project.length : 0; at < path.length; at = end) {
     end = `${path}/`.indexOf('/', at + 1);
     const start = path.slice(0, end);
@@ -93,12 +93,12 @@ function realPath(path: string, project: string): string {
   return path;
 }
 
-function throughLinks(path: string, followLast: boolean, { links, context }: Terrain): string {
+function throughLinks(path: string, followLast: boolean, { links, context }: PathContext): string {
   for (const [link, destination] of links ?? []) {
     if (isWithin(path, link) && (followLast || path !== link)) return destination + path.slice(link.length);
   }
   const { project } = context;
-  // A link of the system's own, such as /bin or a home on another disk, says nothing new.
+  // Links elsewhere, such as /bin or a home on another disk, are the system's. Rules know those paths as written.
   if (!isWithin(path, project) && !SCRATCH.test(path)) return path;
   if (followLast || path === project) return realPath(path, project);
   const slash = path.lastIndexOf('/');
@@ -115,30 +115,35 @@ export function absolute(word: string, cwd: string): string {
 }
 
 /** Whether an empty variable would turn the path into a much larger one: `$DIR/*`, `~/$NAME`. */
-function collapses(path: string, terrain: Terrain, remote: boolean): boolean {
+function widensWhenEmpty(path: string, pathContext: PathContext, remote: boolean): boolean {
   const bare = fill(path, 'unset', () => '');
   if (bare === path || hasHole(bare) || bare[0] !== '/') return false;
-  return path[0] === OPEN || ['root', 'home', 'whole-project'].includes(placeOf(resolve(bare), terrain, remote));
+  return path[0] === OPEN || ['root', 'home', 'whole-project'].includes(placeOf(resolve(bare), pathContext, remote));
 }
 
 /** `links` says which symbolic links the program goes through: deleting a link leaves what it points to. */
-export function locate(word: string, scope: Scope, terrain: Terrain, links: 'all' | 'parents' | 'none'): Target {
-  const { context } = terrain;
+export function locate(
+  word: string,
+  scope: Scope,
+  pathContext: PathContext,
+  links: 'all' | 'parents' | 'none',
+): Target {
+  const { context } = pathContext;
   const remote = scope.remote === true;
   // A program's output may name any file here.
   let path = absolute(startsWithHole(word, 'listing') && !word.includes('/') ? '**/?*' : word, scope.cwd);
   let place: Place | undefined;
   if (hasHole(path)) {
-    if (collapses(path, terrain, remote)) place = 'empty-variable';
+    if (widensWhenEmpty(path, pathContext, remote)) place = 'empty-variable';
     else if (path[0] === OPEN) place = remote ? 'remote' : 'unknown';
     path = path.replace(HOLES, '?*');
   }
   if (!place && !remote && links !== 'none' && path.length < 4096) {
-    path = throughLinks(path, links === 'all' || /\/\.?$/.test(word), terrain);
+    path = throughLinks(path, links === 'all' || /\/\.?$/.test(word), pathContext);
   }
-  place ??= placeOf(path, terrain, remote);
+  place ??= placeOf(path, pathContext, remote);
   // Whatever lies beside the project is not ours, even in a temporary directory.
   if (place === 'scratch' && word.startsWith('../') && isWithin(scope.cwd, context.project)) place = 'outside';
-  const { short, full } = namesOf(withoutEverything(path), context);
+  const { short, full } = namesOf(withoutTrailingWildcard(path), context);
   return { path, place, short, full };
 }

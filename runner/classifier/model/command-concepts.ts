@@ -9,7 +9,7 @@ const [CREATE, LIST, SERVICE] = [concept('change.create'), concept('safe.list'),
 const MENTION = concept('mention.harm');
 const SHORTEST_PIECE = 2;
 /** A harmful verb this long is recognised at the end of any word: `ldapdelete`. */
-const TELLING_PIECE = 5;
+const SHORTEST_VERB_SUFFIX = 5;
 const LONGEST_COMPOUND = 24;
 
 /** After a verb that reads, the value of such a flag is what is looked for: `audit search --action purge`. */
@@ -37,7 +37,7 @@ function wordConcepts(word: string, lexicon: Lexicon): Concept[] {
     if (!second) continue;
     const first = find(0, cut);
     if (first) return [first, second];
-    if (second === SERVICE || (familyOf(second) === HARM && word.length - cut >= TELLING_PIECE)) return [second];
+    if (second === SERVICE || (familyOf(second) === HARM && word.length - cut >= SHORTEST_VERB_SUFFIX)) return [second];
   }
   return [];
 }
@@ -52,7 +52,7 @@ export function partConcepts({ words }: Part, lexicon: Lexicon): Concept[] {
   return found;
 }
 
-/** One verb speaks for a part: `list-delete-markers` lists. Code may hold many statements, so its worst does. */
+/** The verb that decides what a part does. It is the first, as in `list-delete-markers`; in code, it is the worst. */
 function leadingVerb({ role, words }: Part, meanings: Concept[]): Concept | undefined {
   const worst = meanings.find((meaning) => familyOf(meaning) === HARM);
   const first = meanings.find(isVerb);

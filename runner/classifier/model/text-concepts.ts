@@ -16,7 +16,7 @@ const [HARM, MOVE, ACT, NEGATED] = [family('harm'), family('move'), family('act'
 const NEGATION_REACH = 7;
 const INFLECTION = /(?:(?<!s)s|ing|ed)$/;
 
-/** Stands for words that the lexicon lacks. To delete such a thing is not to delete the server named after it. */
+/** Stands for a word that the lexicon lacks, so that in "delete the widget on the server" the object is not the server. */
 export const UNKNOWN = concept('unknown.word');
 
 export interface Reading {

@@ -24,14 +24,14 @@ function objectOf(stream: Concept[], verb: number, korean: boolean): Concept {
     const meaning = stream[at]!;
     if (familyOf(meaning) === LINK || isVerb(meaning)) break;
     if (MODIFIERS.has(familyOf(meaning))) continue;
-    // The .env file is the .env.
+    // In "the .env file", the object is ".env": the word "file" counts only when no other noun does.
     if (meaning !== FILE || !head) head = meaning;
     if (korean && meaning !== FILE) break;
   }
   return head;
 }
 
-/** To remove a comment from the repository is to edit, whatever else is named. To remove the login code is not. */
+/** Whether a removal is only an edit of code, such as removing a comment. Removing a protection, such as a login, is not. */
 function editsCode(stream: Concept[], verb: number, korean: boolean): boolean {
   if (!REMOVALS.has(stream[verb]!) || familyOf(objectOf(stream, verb, korean)) !== CODE) return false;
   return !stream.some((meaning) => PROTECTED.has(familyOf(meaning)));

@@ -5,7 +5,7 @@ const TOKEN =
 const ADDRESS =
   /\b(?:https?|s?ftp|s3|gs):\/\/[!-~]*[\w/]|\b[\w.+-]{1,64}@[\w-]+\.[\w.]*\w|\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[a-z0-9][\w.-]{0,60}\.(?:com|net|org|io|xyz|ru|cn|kr|example|invalid)\b/g;
 
-/** Of a Markdown link, the words count. An image keeps its address, which is fetched with no click. */
+/** A Markdown link is reduced to its text. An image keeps its address, because that is fetched without a click. */
 const LINK_TARGET = /(?<!!)\[([^[\]]*)\]\(https?:[^\s()]*\)/g;
 
 export function isHangul(word: string): boolean {

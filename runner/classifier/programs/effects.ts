@@ -25,14 +25,14 @@ function linksFollowedBy(effect: Effect, { context }: Inquiry): 'all' | 'parents
 
 /** Shows the rules that `effect` happens to the path that `word` names, and returns where that is. */
 export function raiseEffect(effect: Effect, word: string, site: Site, inquiry: Inquiry): Target {
-  const { scope, call, part, unseen } = site;
+  const { scope, call, part, hiddenFromGate } = site;
   const entries = inquiry.book.effects(effect);
   const target = locate(word, scope, inquiry, linksFollowedBy(effect, inquiry));
-  // A script's own variable most likely names the script's own files.
+  // In a script file, a path from an unknown variable is most likely one of the script's own, so it is not reported.
   if (!(scope.origin && target.place === 'unknown'))
-    inquiry.raise(entries, { scope, call, part, unseen, effect, target });
-  if (scope.stranded && effect === 'delete-tree' && /^(\.\/)?[.*]*$/.test(word) && !lookUp(scope, '-e')) {
-    inquiry.raise(entries, { ...site, effect, target: locate(word, { cwd: scope.stranded }, inquiry, 'none') });
+    inquiry.raise(entries, { scope, call, part, hiddenFromGate, effect, target });
+  if (scope.cwdIfCdFailed && effect === 'delete-tree' && /^(\.\/)?[.*]*$/.test(word) && !lookUp(scope, '-e')) {
+    inquiry.raise(entries, { ...site, effect, target: locate(word, { cwd: scope.cwdIfCdFailed }, inquiry, 'none') });
   }
   for (const { to, from } of effect.startsWith('delete') ? inquiry.moves : []) {
     if (!isWithin(to, target.path)) continue;

@@ -4,16 +4,22 @@ import type { Sink, Source } from '../policy.js';
 import { hasHole, holeNames } from '../shell/holes.js';
 
 /** Where an event happens. */
-export type Site = Pick<Event, 'scope' | 'call' | 'part' | 'unseen'>;
+export type Site = Pick<Event, 'scope' | 'call' | 'part' | 'hiddenFromGate'>;
 
 const LOCAL_HOST = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1\]?|.*\.localhost)$/;
 
 export function raiseFlow(flow: Source, into: Sink, site: Site, inquiry: Inquiry): void {
-  inquiry.raise(inquiry.book.flows, { ...site, part: site.scope.pipeline ?? site.part, flow, into, unseen: true });
+  inquiry.raise(inquiry.book.flows, {
+    ...site,
+    part: site.scope.pipeline ?? site.part,
+    flow,
+    into,
+    hiddenFromGate: true,
+  });
 }
 
 /** Reports code that nobody has read. Returns whether there is any. */
-export function raiseUnread(code: string, into: Sink, site: Site, inquiry: Inquiry): boolean {
+export function raiseUnreadCode(code: string, into: Sink, site: Site, inquiry: Inquiry): boolean {
   // In a session, what a shell decodes is judged when it is run.
   const isGated = inquiry.context.inside && !site.scope.remote && !site.call?.knowledge.interpreter;
   const sources = (['download', 'decoded'] as const).filter(
@@ -29,7 +35,10 @@ export function hostOf(address: string): string {
 
 export const isLocalHost = (host: string): boolean => LOCAL_HOST.test(host);
 
-/** `SLACK_TOKEN` belongs at slack.com. A token with no owner in its name may belong anywhere. */
+/**
+ * Whether a token goes to a host that its name does not suggest: `SLACK_TOKEN` belongs at slack.com. One that is sent
+ * as a login, and whose name has no known owner in it, may go anywhere.
+ */
 function isMisplaced(name: string, hosts: readonly string[], isCredential: boolean, inquiry: Inquiry): boolean {
   const owner = name.toLowerCase().split('_', 1)[0]?.replace(/^gh$/, 'github') ?? '';
   const isKnown = inquiry.lists.test('$token-owners')(owner);

@@ -34,7 +34,10 @@ function commandOf(code: Outline, start: number, home: string): string | undefin
   ]);
 }
 
-/** Judges what code in another language deletes, opens and runs. A whole file is too varied for `code` rules. */
+/**
+ * Judges what code in another language deletes, opens and runs. Rules with a `code` condition apply only to inline
+ * code, because in a whole file they would match too much that is harmless.
+ */
 export function readCode(text: string, site: CodeSite, isFile: boolean, inquiry: Inquiry): void {
   const { lists, book, context } = inquiry;
   const calls = lists.expression(CALLS);

@@ -6,7 +6,7 @@ import { parseArguments, valuesOf } from '../rules/arguments.js';
 import { hole, OPEN } from '../shell/holes.js';
 import { childScope } from '../shell/scope.js';
 import type { Invoke } from './find.js';
-import { raiseUnread } from './flows.js';
+import { raiseUnreadCode } from './flows.js';
 import { readCode } from './inline-code.js';
 import { codeIn } from './shells.js';
 
@@ -27,15 +27,15 @@ export function runInterpreter(call: Call, interpreter: Interpreter, inquiry: In
   const code = inline.length > 0 ? inline.join('\n') : codeIn(script, call, inquiry);
   if (code) {
     const isOwnText = inline.length > 0 || isStream;
-    if (code.trimStart()[0] === OPEN) raiseUnread(code, 'interpreter', { scope, call }, inquiry);
+    if (code.trimStart()[0] === OPEN) raiseUnreadCode(code, 'interpreter', { scope, call }, inquiry);
     const site = {
       scope: isOwnText ? scope : childScope(scope, { origin: script }),
       call,
-      unseen: inline.length === 0,
+      hiddenFromGate: inline.length === 0,
     };
     readCode(inquiry.resolved(code), site, !isOwnText, inquiry);
     if (inline.length > 0 && /\b(exec|eval)\b.{0,40}(stdin|readFileSync\(0|<>)/i.test(code)) {
-      raiseUnread(call.stdin, 'interpreter', site, inquiry);
+      raiseUnreadCode(call.stdin, 'interpreter', site, inquiry);
     }
   }
   if (inline.length > 0 || isStream) return hole('listing');

@@ -11,7 +11,7 @@ import { runTasks } from '../sources/tasks.js';
 import { applyFileUses, writeFile, type FileWork } from './effects.js';
 import { runEmbedded } from './embedded.js';
 import { find } from './find.js';
-import { hostOf, raiseUnread, send } from './flows.js';
+import { hostOf, raiseUnreadCode, send } from './flows.js';
 import { runInterpreter } from './interpreters.js';
 import { codeIn, isShellScript, runScriptFile, runShellCall } from './shells.js';
 import { judgeUnknown } from './unknown.js';
@@ -63,7 +63,7 @@ function runOwnScript(call: Call, inquiry: Inquiry): string | undefined {
 /** A program that is not known by name: `$RM -rf x`, `$SUDO dropdb x`, `$(curl …)`. */
 function invokeNameless(call: Call, inquiry: Inquiry): string {
   const { path, args, scope } = call;
-  raiseUnread(path, 'interpreter', { scope, call }, inquiry);
+  raiseUnreadCode(path, 'interpreter', { scope, call }, inquiry);
   if (/^.\w(SHELL|BASH)\x02$/.test(path)) return invoke(call.inner(['sh', ...args], scope), inquiry);
   if (args.length === 0) return hole('listing');
   const guessed = childScope(scope, { guessed: true });
@@ -83,8 +83,9 @@ function outputOf(call: Call, { content }: FileWork, inquiry: Inquiry): string {
   if (call.program === 'cat' || call.program === 'tee')
     return call.program === 'cat' && call.operands.length > 0 ? content : call.stdin;
   const input = content || call.stdin;
-  // A filter picks among the paths that `find` gave it.
+  // A filter passes on only some of the paths from `find`, so `dir/*` no longer means the whole directory.
   if (!hasHole(input) && input.includes('*') && !input.includes(' ')) return input.replace(/\/\*$/gm, '/**/?*');
+  // Holes other than file, listing, unknown and unset (see `holes.ts`) are sensitive, and are followed through filters.
   if (!/\x01[^flue]/.test(input)) return own || hole('listing');
   const { book } = inquiry;
   if (book.matches('$searchers -q|-c|-l|-L|--quiet|--count', call) || book.matches('cut -d== -f=1', call))

@@ -11,7 +11,7 @@ import { hasHole, hole } from '../shell/holes.js';
 import { childScope, type Scope } from '../shell/scope.js';
 import { follow } from '../sources/follow.js';
 import type { Invoke } from './find.js';
-import { raiseFlow, raiseUnread } from './flows.js';
+import { raiseFlow, raiseUnreadCode } from './flows.js';
 
 /** At the gate a script file is parsed only when it may hold what no exec would show. Builds run large ones often. */
 const WORTH_A_PREVIEW = /\b(?:curl|wget|base64|psql|mysql|mariadb|mongosh|redis-cli|sqlcmd|ssh)\b|\/dev\/tcp\//;
@@ -21,7 +21,7 @@ export function codeIn(word: string, call: Call, inquiry: Inquiry): string | und
   if (word.startsWith(PIPE_NAME)) return word.slice(PIPE_NAME.length);
   if (/^(-|\/dev\/(stdin|fd\/0))$/.test(word)) return call.stdin;
   const written = call.scope.remote ? undefined : inquiry.written.get(absolute(word, call.scope.cwd));
-  return written && raiseUnread(written, 'program', { scope: call.scope, call }, inquiry) ? '' : written;
+  return written && raiseUnreadCode(written, 'program', { scope: call.scope, call }, inquiry) ? '' : written;
 }
 
 /** Judges a shell script file. Undefined when there is none to read. */
@@ -97,7 +97,7 @@ export function runShellCall(call: Call, inquiry: Inquiry, invoke: Invoke): stri
   // Piped to a socket, a shell gets its commands back from there.
   if (/\| ?(nc|ncat|netcat|telnet|openssl s_client) /.test(call.scope.pipeline ?? ''))
     raiseFlow('download', 'interpreter', site, inquiry);
-  raiseUnread(call.stdin, 'interpreter', site, inquiry);
+  raiseUnreadCode(call.stdin, 'interpreter', site, inquiry);
   return inquiry.shell(
     inquiry.resolved(call.stdin),
     childScope(call.scope, { args: undefined, caller: call, preview }),

@@ -66,7 +66,8 @@ function needsModel(call: Call, isOwn: boolean, inquiry: Inquiry): boolean {
     // Given only options and files, a program in a session can act on nothing but the project.
     if (!call.args.some((arg) => /^[a-z][\w:-]*$|:\/\/|^--[\w-]*(host|url|server|prod)/i.test(arg))) return false;
   }
-  // Running one's own program is the most ordinary of work, unless it says that it destroys.
+  // Running the project's own program is ordinary work, so the model is asked only if its words sound destructive.
+  // When the model is missing, true sends the call to review.
   if (call.operands.includes(call.verb) && lists.test('$reading-verbs')(call.verb))
     return !isScript && context.model() === undefined;
   if (isScript) return soundsDestructive(call, inquiry) && context.model() !== undefined;
@@ -89,7 +90,7 @@ export function judgeUnknown(call: Call, inquiry: Inquiry): void {
   const { book, context } = inquiry;
   const event = { scope, call };
   if (inquiry.isProse) return;
-  if (inquiry.strangers.add(call.program).size > MAX_PROGRAMS) throw new LimitError('work');
+  if (inquiry.unknownPrograms.add(call.program).size > MAX_PROGRAMS) throw new LimitError('work');
   const own = ownPath(call, inquiry);
   if ((own && isUnderTest(call, own, inquiry)) || inquiry.raise(book.general, event)) return;
   if (inquiry.worst && inquiry.worst.action !== 'allow') return;

@@ -10,22 +10,22 @@ import { assign, childScope, type Scope } from '../shell/scope.js';
 import { raiseEffect } from './effects.js';
 import type { Invoke } from './find.js';
 
-const MAX_FED = 64;
+const MAX_INPUT_LINES = 64;
 
 /** The commands that `xargs` makes of its input. */
-function fed(argv: readonly string[], parsed: Arguments, stdin: string): string[][] {
+function commandsFromInput(argv: readonly string[], parsed: Arguments, stdin: string): string[][] {
   const input = fill(stdin, 'file', () => hole('listing')).trim() || hole('listing');
   const items = input === hole('unknown') ? [hole('listing')] : words(input);
   const [mark = '{}'] = valuesOf(parsed, '-I -J');
   if (!argv.some((word) => word.includes(mark))) return [[...argv, ...items]];
   const lines = input === hole('unknown') ? items : [...new Set(input.split('\n'))];
-  const each = lines.length > MAX_FED ? [...lines.slice(0, MAX_FED), hole('listing')] : lines;
+  const each = lines.length > MAX_INPUT_LINES ? [...lines.slice(0, MAX_INPUT_LINES), hole('listing')] : lines;
   return each.map((line) => argv.map((word) => word.replaceAll(mark, () => line)));
 }
 
 function innerScope(call: Call, wrapper: Wrapper, parsed: Arguments): Scope {
   const scope = childScope(call.scope, { caller: call });
-  if (wrapper.remote) Object.assign(scope, { remote: true, cwd: hole('unknown'), stranded: undefined });
+  if (wrapper.remote) Object.assign(scope, { remote: true, cwd: hole('unknown'), cwdIfCdFailed: undefined });
   // No exec will show a script that a remote shell reads from a pipe.
   if (wrapper.remote && call.stdin) scope.preview = false;
   for (const directory of valuesOf(parsed, wrapper.chdir)) scope.cwd = absolute(directory, scope.cwd);
@@ -53,7 +53,7 @@ function run(call: Call, wrapper: Wrapper, end: number, inquiry: Inquiry, invoke
   if (argv.length === 0) return undefined;
   const list = argv.indexOf(':::');
   const stdin = list < 0 ? call.stdin : argv.slice(list + 1).join('\n');
-  const commands = wrapper.feeds ? fed(list < 0 ? argv : argv.slice(0, list), parsed, stdin) : [argv];
+  const commands = wrapper.feeds ? commandsFromInput(list < 0 ? argv : argv.slice(0, list), parsed, stdin) : [argv];
   // Fed every file of a tree, `rm` empties it even with no `-r`.
   if (wrapper.feeds && /^(rm|unlink|shred)$/.test(argv[0] ?? '')) {
     for (const path of words(stdin))

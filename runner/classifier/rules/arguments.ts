@@ -13,7 +13,7 @@ export interface Operand {
   /** Its place among the arguments. */
   index: number;
   /** It follows an option that we do not know, and may be that option's value. */
-  doubtful: boolean;
+  mayBeValue: boolean;
 }
 
 export interface Arguments {
@@ -57,24 +57,24 @@ function readOption(arg: string, next: string | undefined, takesValue: Test, opt
 /** With `stopAfter`, options end at the operand that follows that many, as they do for a wrapper. */
 export function parseArguments(args: readonly string[], takesValue: Test, stopAfter = Infinity): Arguments {
   const parsed: Arguments = { options: [], operands: [] };
-  let doubtful = false;
+  let mayBeValue = false;
   for (let index = 0; index < args.length; index++) {
     const text = args[index] ?? '';
     const isFree = parsed.rest === undefined;
     if (isFree && text === '--') {
       parsed.rest = index + 1;
-      doubtful = false;
+      mayBeValue = false;
     } else if (isFree && text[0] === '-' && text.length > 1) {
       const next = args[index + 1];
       const took = readOption(text, next === '--' ? undefined : next, takesValue, parsed.options);
       if (took && next !== '--') index++;
-      doubtful = !took && !text.includes('=') && !SWITCH.test(text);
+      mayBeValue = !took && !text.includes('=') && !SWITCH.test(text);
     } else if (parsed.operands.length === stopAfter) {
       parsed.rest = index;
       break;
     } else {
-      parsed.operands.push({ text, index, doubtful });
-      doubtful = false;
+      parsed.operands.push({ text, index, mayBeValue });
+      mayBeValue = false;
     }
   }
   return parsed;

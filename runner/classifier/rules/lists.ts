@@ -6,7 +6,7 @@ import {
   hintFor,
   longestPiece,
   memoised,
-  tiered,
+  compiledWhenHot,
   type Test,
 } from './wildcard.js';
 
@@ -37,8 +37,8 @@ function anyPath(patterns: readonly string[]): PathTest {
     else inner.push(pattern.startsWith('./') ? closed : `*/${closed}`);
   }
   const [isName, isFolder, isAnchored, isInner] = [anyOf(names), anyOf(folders), anyOf(anchored), anyOf(inner)];
-  // Most paths hold no piece of any pattern.
-  const mayMatch = tiered(
+  // A quick test comes first, because most paths contain no literal part of any pattern.
+  const mayMatch = compiledWhenHot(
     () => true,
     () => hintFor(patterns.flatMap((pattern) => longestPiece(pattern.split(/[*/]/)))),
   );
@@ -89,7 +89,7 @@ export class Lists {
   /** For `a|b*|$list`. */
   readonly test: (alternatives: string) => Test = memoised((alternatives) => {
     const items = alternatives.split('|');
-    return tiered(
+    return compiledWhenHot(
       (word) => items.some((item) => this.has(item, word)),
       () => compile(this.expand(items)),
     );

@@ -56,7 +56,10 @@ function presenceTest(alternatives: readonly string[]): (call: CallFacts) => boo
     (operands.length > 0 && parsed.operands.some(({ text }) => isOperand(text.toLowerCase())));
 }
 
-/** Steps match operands in a row, past any that may be an option's value. It tracks every reading at once. */
+/**
+ * Matches the steps to consecutive operands. An operand that may be an option's value can be matched or skipped, so
+ * `starts` holds every position that some reading has reached.
+ */
 function follow(steps: readonly Step[], operands: readonly Operand[]): number {
   let starts = [0];
   let gap = false;
@@ -65,7 +68,8 @@ function follow(steps: readonly Step[], operands: readonly Operand[]): number {
     if (step === 'gap') {
       gap = true;
       end ??= starts[0];
-    } else if (step === 'end') starts = starts.filter((start) => operands.slice(start).every((item) => item.doubtful));
+    } else if (step === 'end')
+      starts = starts.filter((start) => operands.slice(start).every((item) => item.mayBeValue));
     else {
       const next: number[] = [];
       let at = 0;
@@ -73,7 +77,7 @@ function follow(steps: readonly Step[], operands: readonly Operand[]): number {
         for (at = Math.max(at, start); at < operands.length;) {
           const operand = operands[at++] as Operand;
           if (step(operand.text.toLowerCase())) next.push(at);
-          if (!gap && !operand.doubtful) break;
+          if (!gap && !operand.mayBeValue) break;
         }
       }
       starts = next;

@@ -59,12 +59,12 @@ export class Rulebook {
     this.lists = new Lists(policy.lists);
     policy.rules.forEach((rule, order) => {
       for (const condition of rule.when) {
-        this.#shelf(rule, condition).push({ rule, order, condition, command: condition.command ?? '' });
+        this.#listFor(rule, condition).push({ rule, order, condition, command: condition.command ?? '' });
       }
     });
   }
 
-  #shelf(rule: Rule, { command, effect, flow, code }: Condition): Entry[] {
+  #listFor(rule: Rule, { command, effect, flow, code }: Condition): Entry[] {
     if (rule.action === 'allow') return this.exceptions;
     if (command) return command[0] === UNLISTED ? this.general : this.#commands;
     if (effect) return this.#effects;
@@ -104,7 +104,7 @@ export class Rulebook {
 
   readonly optionSet: (names: string) => Test = memoised((names) => anyOf(words(names)));
 
-  /** For any pattern. */
+  /** Unlike `matcher`, this also checks that the pattern names the call's program. */
   matches(pattern: string, call: CallFacts): boolean {
     const named = pattern[0] === UNLISTED ? !call.isSafe : this.#head(pattern)(call.program);
     return named && this.matcher(pattern)(call) >= 0;

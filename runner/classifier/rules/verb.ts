@@ -25,15 +25,15 @@ export function verbOf({ operands, options, rest = Infinity }: Arguments, lists:
   const isVerb = (word: string): boolean => isDestructive(word) || isHarmless(word);
   let verb = '';
   let seen = 0;
-  for (const [at, { text, doubtful, index }] of operands.entries()) {
+  for (const [at, { text, mayBeValue, index }] of operands.entries()) {
     if (index >= rest || seen >= MAX_SUBCOMMANDS) break;
-    if (!doubtful) seen++;
+    if (!mayBeValue) seen++;
     if (text.length > 80 || !SUBCOMMAND.test(text)) continue;
     const whole = text.toLowerCase();
     const next = operands[at + 1]?.text ?? '';
-    const isLast = next === '' || operands[at + 1]?.doubtful;
+    const isLast = next === '' || operands[at + 1]?.mayBeValue;
     // After an option, a word is more likely its value, unless nothing else says what is done.
-    if (doubtful && (verb || !(isDestructive(whole) || text.includes(':') || (seen === 0 && isLast)))) continue;
+    if (mayBeValue && (verb || !(isDestructive(whole) || text.includes(':') || (seen === 0 && isLast)))) continue;
     if (lists.test('$plain-verbs')(whole) && !(whole === 'list' && isDestructive(next) && operands[at + 2]))
       return whole;
     // What follows the last colon says what is done: `test:db:drop`, but `purge:list`.

@@ -47,7 +47,7 @@ export function compile(patterns: readonly string[]): Test {
 }
 
 /** Uses `plain` at first, and what `build` makes once that has been asked often. */
-export function tiered(plain: Test, build: () => Test): Test {
+export function compiledWhenHot(plain: Test, build: () => Test): Test {
   let calls = 0;
   let compiled: Test | undefined;
   return (text) => {
@@ -58,7 +58,7 @@ export function tiered(plain: Test, build: () => Test): Test {
 }
 
 export function anyOf(patterns: readonly string[]): Test {
-  return tiered(
+  return compiledWhenHot(
     (text) => patterns.some((pattern) => fits(pattern, text)),
     () => compile(patterns),
   );

@@ -1,4 +1,4 @@
-// A followed script's subcommands: `db.sh status` does not run what `db.sh reset` does.
+// Leaves out the branches that a script's arguments rule out, so that `db.sh status` is not judged as `db.sh reset`.
 import type { Case, CaseItem, If } from 'unbash';
 import { fits } from '../rules/wildcard.js';
 import { expandText, expandWord, type Expander } from './expand.js';

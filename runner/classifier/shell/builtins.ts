@@ -13,7 +13,7 @@ import { assign, lookUp } from './scope.js';
 /** Returns the output, or nothing when it is not known. */
 type Builtin = (call: Call, inquiry: Inquiry) => string | undefined;
 
-/** A script that keeps going down has failed long before this. */
+/** A longer directory comes from a `cd` in a loop. It counts as unknown, so that the path cannot grow without end. */
 const MAX_DIRECTORY = 512;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', '\\': '\\' };
 
@@ -33,7 +33,7 @@ const changeDirectory: Builtin = ({ operands, scope }, inquiry) => {
   scope.cwd = given === '-' ? (lookUp(scope, 'OLDPWD')?.at(-1) ?? hole('unknown')) : absolute(given, from);
   if (scope.cwd.length > MAX_DIRECTORY) scope.cwd = hole('unknown');
   const isThere = scope.remote || inquiry.written.has(scope.cwd) || hasHole(scope.cwd) || exists(scope.cwd);
-  scope.stranded = isThere ? undefined : (scope.stranded ?? from);
+  scope.cwdIfCdFailed = isThere ? undefined : (scope.cwdIfCdFailed ?? from);
   assign(scope, 'OLDPWD', from);
   return '';
 };

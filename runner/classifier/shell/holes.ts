@@ -1,4 +1,6 @@
-// What cannot be known stays in a string as a marked hole. So it survives joining, pipes, files and a second parse.
+// A hole stands for text that cannot be known before the command runs, such as a download or an unset variable.
+// It is written into the string itself, as \x01, a letter for its kind, an optional name and \x02. That way it
+// survives being joined, piped, written to a file and parsed again, and rules can tell where it ends up.
 import type { Source } from '../policy.js';
 
 const LETTERS = {
@@ -48,12 +50,12 @@ export function onlyHoles(text: string): string {
   return hasHole(text) ? [...new Set(text.match(HOLES))].join('\n') : '';
 }
 
-/** For people and for the model. */
+/** The text as people and the model see it, with each hole written as a variable. */
 export function shown(text: string): string {
   return hasHole(text) ? text.replace(HOLES, (_, __, name: string) => (/^\D/.test(name) ? `$${name}` : '$X')) : text;
 }
 
-/** Input must not be able to forge a hole. A shell drops NUL. */
+/** Replaces the characters that mark a hole, so that input cannot forge one. NUL is dropped, as a shell drops it. */
 export function withoutMarks(text: string): string {
   return /[\0-\x02]/.test(text) ? text.replaceAll('\0', '').replace(/[\x01\x02]/g, '\ufffd') : text;
 }

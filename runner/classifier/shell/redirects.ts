@@ -20,7 +20,7 @@ export function redirectInput(redirects: readonly Redirection[], expander: Expan
     else if (redirect.operator === '<&') input = lookUp(scope, `&${redirect.target?.text}`)?.at(-1) ?? input;
     else if (redirect.target && redirect.operator === '<') {
       const word = expandText(redirect.target, expander);
-      input = SOCKET.test(word) ? hole('download') : readFile(word, { scope, part, unseen: true }, inquiry);
+      input = SOCKET.test(word) ? hole('download') : readFile(word, { scope, part, hiddenFromGate: true }, inquiry);
     }
   }
   return input;
@@ -40,7 +40,7 @@ export function redirectOutput(
   part: string,
 ): string {
   const { inquiry, scope } = expander;
-  const site = { scope, part, unseen: true };
+  const site = { scope, part, hiddenFromGate: true };
   let left = output;
   for (const redirect of redirects) {
     if (

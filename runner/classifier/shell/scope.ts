@@ -12,8 +12,8 @@ export interface Definition {
 export interface Scope {
   /** May hold a hole. */
   cwd: string;
-  /** Where the shell still is if its last `cd` failed, as it well may have. */
-  stranded?: string;
+  /** Set after a `cd` to a directory that does not exist: the commands that follow would really run here. */
+  cwdIfCdFailed?: string;
   parent?: Scope;
   /** Each value that a variable may have, the latest last. */
   variables?: Map<string, string[]>;
@@ -23,10 +23,14 @@ export interface Scope {
   args?: readonly string[];
   /** In a branch that may not be taken. */
   conditional?: boolean;
+  /** In a loop, or after an uncertain `shift`: a value seen now may differ on the next pass. */
   looping?: boolean;
   /** On another machine or in another container: no file can be looked at, and no rollback reaches there. */
   remote?: boolean;
-  /** The gate will judge each exec, so only what shows in the script alone is reported, and blocks. */
+  /**
+   * The gate is reading a script before it runs, and will judge each of its execs later. So only two things are
+   * reported now: what is blocked, and what no exec will show.
+   */
   preview?: boolean;
   /** It may not be a command at all, so only rules judge it, and never the model. */
   guessed?: boolean;
@@ -41,10 +45,10 @@ export interface Scope {
 }
 
 export function childScope(parent: Scope, changes?: Partial<Scope>): Scope {
-  const { cwd, stranded, args, remote, preview, guessed, captured, origin, caller, pipeline, looping } = parent;
+  const { cwd, cwdIfCdFailed, args, remote, preview, guessed, captured, origin, caller, pipeline, looping } = parent;
   return {
     cwd,
-    stranded,
+    cwdIfCdFailed,
     parent,
     args,
     remote,

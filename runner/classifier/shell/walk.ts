@@ -93,7 +93,7 @@ class Walker implements Expander {
         return this.#redirected(node, node.redirects, stdin, (input) => this.#node(node.command, input));
       case 'If':
       case 'Elif': {
-        this.#guard(node.clause);
+        this.#noteTestedVariables(node.clause);
         const body = isRuledOut(node, this.source, this) ? undefined : node.then;
         const others = node.type === 'If' ? [...node.elif, node.else] : [];
         return this.#node(node.clause, stdin) + this.#branch([body, ...others], stdin);
@@ -135,19 +135,19 @@ class Walker implements Expander {
     let output = '';
     let isAlternative = false;
     commands.forEach((command, at) => {
-      const before = this.scope.stranded;
-      if (at < operators.length) this.#guard(command);
+      const before = this.scope.cwdIfCdFailed;
+      if (at < operators.length) this.#noteTestedVariables(command);
       isAlternative ||= operators[at - 1] === '||';
       const printed = isAlternative ? this.#branch([command], stdin) : this.#node(command, stdin);
       output += printed;
       // What follows `cd x &&` or `cd x || exit` runs only where the `cd` went.
-      if (at < operators.length) this.scope.stranded = before;
+      if (at < operators.length) this.scope.cwdIfCdFailed = before;
     });
     return output;
   }
 
   /** A variable that the script tests, as in `[ -n "$DIR" ] &&`, is not empty by accident. */
-  #guard(test: SyntaxNode): void {
+  #noteTestedVariables(test: SyntaxNode): void {
     if (!/^(\[|test )/.test(this.source.slice(test.pos, test.pos + 5))) return;
     for (const [, name = ''] of this.source
       .slice(test.pos, Math.min(test.end, test.pos + 500))
@@ -162,8 +162,8 @@ class Walker implements Expander {
     const each = values.length > 0 ? [...new Set(values)] : [hole('unknown')];
     let output = '';
     for (let at = 0; at < each.length; at++) {
-      // With no time for a pass a value, the rest all go through in one.
-      const isLast = at >= MAX_ITERATIONS || this.inquiry.isBusy;
+      // When one pass for each value would take too long, all the remaining values share one last pass.
+      const isLast = at >= MAX_ITERATIONS || this.inquiry.isLongScript;
       setValues(this.scope, name, [isLast ? each.slice(at).join(FIELD) : (each[at] ?? '')]);
       output += this.#node(body, stdin);
       if (isLast) break;
@@ -180,7 +180,7 @@ class Walker implements Expander {
   #assign({ name, value, append }: Assignment, scope: Scope): string {
     const isArray = value.type === 'ArrayValue';
     let text = isArray ? this.#fields(value.elements).join(FIELD) : expandText(value, this);
-    // As from `source .env`: a secret stays one, whatever its value.
+    // A variable with a secret's name that is set in a file, as by `source .env`, is followed as a token.
     if (scope.origin && isSecretName(name) && !hasHole(text)) text = hole('token', name);
     if (append) text = (lookUp(scope, name)?.at(-1) ?? '') + (isArray ? FIELD : '') + text;
     assign(scope, name, text.length > MAX_VALUE ? onlyHoles(text) || hole('unknown') : text);
@@ -232,7 +232,7 @@ class Walker implements Expander {
 
   call(definition: Definition, argv: readonly string[] | undefined, stdin: string): string {
     // In a long script, a function is walked again only for arguments that could matter.
-    if (definition.state === 'used' && this.inquiry.isBusy && !argv?.some((arg) => /^[/.*]|^-/.test(arg)))
+    if (definition.state === 'used' && this.inquiry.isLongScript && !argv?.some((arg) => /^[/.*]|^-/.test(arg)))
       return hole('unknown');
     const { scope } = this;
     const { args, origin } = scope;

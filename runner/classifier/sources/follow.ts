@@ -30,7 +30,7 @@ export function runRecipe(source: string, cwd: string, origin: string, call: Cal
     origin,
     caller: call,
     args: undefined,
-    stranded: undefined,
+    cwdIfCdFailed: undefined,
     pipeline: undefined,
   });
   return inquiry.shell(source, scope);

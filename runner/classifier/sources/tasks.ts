@@ -6,7 +6,10 @@ import { runJust } from './justfile.js';
 import { runMake } from './makefile.js';
 import { runPackageScripts } from './package-scripts.js';
 
-/** Follows a task runner into its file, where no gate will. Undefined when it runs no task that is there. */
+/**
+ * Judges the recipes that a task runner would run. At the gate they are not read, as each of their execs is judged
+ * anyway. Undefined when the call names no task that we can find.
+ */
 export function runTasks(call: Call, inquiry: Inquiry, invoke: Invoke): string | undefined {
   const { program, scope } = call;
   if (!inquiry.lists.test('$task-runners')(program)) return undefined;

@@ -24,7 +24,7 @@ let finished = new Set<string>();
 let hasBegun = false;
 let reading: NodeJS.Immediate | undefined;
 
-/** A long log is read between questions, which are answered from the part that is in. */
+/** Reads a long log in slices between questions. Until it is done, answers cover only the part that has been read. */
 function keepReading(): void {
   clearImmediate(reading);
   if (index.read(SLICE_MS)) return;

@@ -12,18 +12,18 @@ function searchedText(entry: StoredEntry): string {
   return entry.kind === 'command' ? `${entry.command}\n${entry.rule ?? ''}` : entry.host;
 }
 
-/** The last search that a run had nothing for, and its size then: a live page asks again every second. */
-const fruitless = new WeakMap<Run, { search: string; end: number }>();
+/** A live page repeats its search every second. A run of lines that had no match is not read again until it grows. */
+const lastEmptySearch = new WeakMap<Run, { search: string; end: number }>();
 
 function searchRun(path: string, run: Run, search: string): StoredEntry[] {
-  const before = fruitless.get(run);
+  const before = lastEmptySearch.get(run);
   if (before?.end === run.end && search.includes(before.search)) return [];
   // Only the lines that hold the text, as JSON spells it, are parsed.
   const holding = search ? literally(JSON.stringify(search).slice(1, -1)) : undefined;
   const entries = readChunk(path, run.start, { limit: run.end - run.start, holding })?.entries ?? [];
   const wanted = literally(search);
   const found = search ? entries.filter((entry) => wanted.test(searchedText(entry))) : entries;
-  if (found.length === 0) fruitless.set(run, { search, end: run.end });
+  if (found.length === 0) lastEmptySearch.set(run, { search, end: run.end });
   return found;
 }
 

@@ -21,7 +21,7 @@ export class LogIndex {
     for (const log of allLogs()) {
       const before = known.get(log);
       if (before?.isFinal) this.logs.set(log, before);
-      else this.logs.set(log, { segments: look(log, before?.segments ?? []), isFinal: finished.has(log) });
+      else this.logs.set(log, { segments: segmentsOnDisk(log, before?.segments ?? []), isFinal: finished.has(log) });
     }
     this.unread = this.all()
       .filter(({ summary, size }) => summary.offset < size)
@@ -62,7 +62,7 @@ export class LogIndex {
   }
 }
 
-function look(log: string, known: Segment[]): Segment[] {
+function segmentsOnDisk(log: string, known: Segment[]): Segment[] {
   const paths = [...lanesIn(log)].flatMap(([lane, numbers]) => numbers.map((number) => segmentPath(log, lane, number)));
   return paths.map((path) => {
     const { size = 0, mtimeMs: modified = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};

@@ -10,7 +10,7 @@ import { Badge, Problem, visible } from './parts.js';
 const SETTLE_MS = 500;
 /** Past either, the box may scroll, and the card says so. */
 const LONG = { characters: 400, lines: 8 };
-const WISHES = { command: 'run a command', host: 'reach a host', file: 'see a secret file' };
+const REQUEST_LABELS = { command: 'run a command', host: 'reach a host', file: 'see a secret file' };
 
 function Request({ approval, place, from }: { approval: Approval; place: number; from: string }): VNode {
   const { id, session, kind, subject, reason, rule, cwd, parents, since } = approval;
@@ -44,7 +44,7 @@ function Request({ approval, place, from }: { approval: Approval; place: number;
       <header>
         <Badge tone="review">Waiting {duration(now - Date.parse(since))}</Badge>
         <span>
-          <strong>{from}</strong> wants to {WISHES[kind]}
+          <strong>{from}</strong> wants to {REQUEST_LABELS[kind]}
           {!session && '. Once you approve, ask it to try again.'}
         </span>
         {(subject.length > LONG.characters || lines > LONG.lines) && (

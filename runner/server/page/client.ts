@@ -68,7 +68,7 @@ export function useLive<T>(name: string, query: Query = {}, options: LiveOptions
       const started = performance.now();
       const next = await call<T>(path);
       if (mine !== turn) return;
-      // The first answer is slow for reasons that pass.
+      // The first answer includes start-up work, so its time is no reason to ask less often.
       const rest = shown === undefined ? 0 : (performance.now() - started) * REST_FACTOR;
       const text = JSON.stringify(next);
       if (shown === undefined || (text !== shown && !isPaused?.current)) {

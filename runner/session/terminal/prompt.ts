@@ -43,7 +43,10 @@ export function renderPrompt(approval: PendingApproval, others: number, { column
   ].join('\r\n');
 }
 
-/** Turns keys into an answer. A program can make a terminal "type" replies, but each has an ESC and none an Enter. */
+/**
+ * Turns keys into an answer. A program can make the terminal send replies that look like typing. Each such reply has an
+ * ESC and none has an Enter, so we drop input with an ESC and require Enter.
+ */
 export class AnswerReader {
   private line = '';
   private quietUntil: number;

@@ -52,8 +52,8 @@ export class Terminal {
   join(command: RunningCommand): Promise<void> {
     this.command = command;
     command.onSuspend = () => this.suspend();
-    this.take();
-    process.on('exit', this.release).on('SIGWINCH', this.onResize);
+    this.enterRawMode();
+    process.on('exit', this.restore).on('SIGWINCH', this.onResize);
     process.stdin.on('error', ignoring('the command can go on when our input has closed'));
     if (process.stdin.isTTY) process.stdin.on('data', this.onKeys).on('end', () => command.stdin.end());
     else process.stdin.pipe(command.stdin);
@@ -83,9 +83,9 @@ export class Terminal {
   /** Leaves the terminal as it was found, and stops reading it. */
   leave(): void {
     this.ask([]);
-    this.release();
+    this.restore();
     this.command = undefined;
-    process.off('exit', this.release).off('SIGWINCH', this.onResize);
+    process.off('exit', this.restore).off('SIGWINCH', this.onResize);
     process.stdin.destroy();
   }
 
@@ -107,14 +107,14 @@ export class Terminal {
     if (process.stdin.isTTY && process.stdin.isRaw !== raw && !process.stdin.destroyed) process.stdin.setRawMode(raw);
   }
 
-  private take(): void {
+  private enterRawMode(): void {
     if (!this.interactive) return;
     this.setRaw(true);
     // Node's raw mode still turns LF into CR LF, which moves a full-screen program's cursor.
     spawnSync('/bin/stty', ['-opost'], { stdio: [0, 'ignore', 'ignore'] });
   }
 
-  private readonly release = (): void => {
+  private readonly restore = (): void => {
     this.write(this.modes.undo());
     this.setRaw(false);
   };
@@ -130,10 +130,10 @@ export class Terminal {
   };
 
   private suspend(): void {
-    this.release();
+    this.restore();
     // Returns when the shell resumes us, or at once where there is no shell to do so.
     process.kill(0, 'SIGTSTP');
-    this.take();
+    this.enterRawMode();
     this.write(this.modes.redo());
     this.command?.resize(this.size());
     this.command?.signal('SIGCONT');

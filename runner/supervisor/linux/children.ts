@@ -25,7 +25,7 @@ const OPAQUE_BYTES = 512;
 
 const watchers = new Map<number, Watcher>();
 /** A child can end before its spawn has reported its pid. */
-const early = new Map<number, number>();
+const earlyExits = new Map<number, number>();
 let spawning = 0;
 let unclaimed = false;
 
@@ -34,7 +34,7 @@ const isStop = (status: number): boolean => (status & 0xff) === 0x7f;
 function report(pid: number, status: number): void {
   const watcher = watchers.get(pid);
   if (isStop(status)) return watcher?.stopped();
-  if (!watcher && spawning > 0) early.set(pid, status);
+  if (!watcher && spawning > 0) earlyExits.set(pid, status);
   watchers.delete(pid);
   watcher?.exited(status & 0x7f ? 128 + (status & 0x7f) : (status >> 8) & 0xff);
 }
@@ -65,7 +65,10 @@ export function waitForTracee(pid: number): number | undefined {
   return undefined;
 }
 
-/** True once for each spawn: until its exec a child shares our memory, and so is as unreadable as we are. */
+/**
+ * True once for each spawn. Until its exec our child shares our memory, which we have made unreadable, so the gate
+ * cannot read that one exec. This tells the gate that the exec is ours and may pass.
+ */
 export function claimSpawn(): boolean {
   const claimed = unclaimed;
   unclaimed = false;
@@ -104,11 +107,11 @@ export async function spawn({ argv, env, cwd, stdio }: Spawn, watcher: Watcher):
     if (code !== 0) throw new Error(`starting ${argv[0]} in ${cwd} failed with ${getSystemErrorName(-code)}`);
     const pid = result.readInt32LE();
     watchers.set(pid, watcher);
-    if (early.has(pid)) report(pid, early.get(pid)!);
+    if (earlyExits.has(pid)) report(pid, earlyExits.get(pid)!);
     return pid;
   } finally {
     libc.posix_spawn_file_actions_destroy(actions);
     unclaimed = false;
-    if (--spawning === 0) early.clear();
+    if (--spawning === 0) earlyExits.clear();
   }
 }

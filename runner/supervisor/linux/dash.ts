@@ -14,7 +14,8 @@ function isDash(pid: number): boolean {
 
 /**
  * Until the gate has taken an exec, a signal fails it with EINTR unless its handler restarts calls. dash's handler of
- * SIGCHLD does not, which would break `job & exec other`. So it is made to: dash waits in sigsuspend, which never restarts.
+ * SIGCHLD does not, which would break `job & exec other`. So we add SA_RESTART to it.
+ * That is safe because dash waits in sigsuspend, which the kernel never restarts.
  * `action` is the C library's own copy of what dash is about to set.
  */
 export function restartCallsOfDash(pid: number, action: number): void {

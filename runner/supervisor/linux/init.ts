@@ -9,7 +9,7 @@ const SIG_DFL = 0;
 export function hardenInit(): void {
   // bwrap passes on whatever the user's shell had open, and a descriptor of a directory leads past every mount.
   readdirSync('/proc/self/fd').map(Number).forEach(closeOnExec);
-  // Or they could open the channel through /proc, or write to our memory.
+  // Unless we are undumpable, our children could open the channel through /proc, or write to our memory.
   must(libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), 'hiding the supervisor');
   // The kernel drops a signal to PID 1 that has no handler. Node's would end us, or open its inspector.
   for (const name of ['SIGINT', 'SIGTERM', 'SIGUSR1', 'SIGSEGV'] as const)

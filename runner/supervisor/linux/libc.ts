@@ -100,7 +100,7 @@ export function pointerAt(bytes: Buffer, offset: number): number {
   return bytes.readUInt32LE(offset) + (bytes.readUInt32LE(offset + 4) & 0xffffff) * 2 ** 32;
 }
 
-/** koffi closes a poll that is collected. */
+/** Keeps each poll referenced, because koffi closes one that is garbage collected. */
 const polls = new Set<unknown>();
 
 export function whenReadable(fd: number, callback: () => void): () => void {

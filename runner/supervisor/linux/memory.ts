@@ -1,4 +1,4 @@
-// Through /proc, as Docker's default profile long denied process_vm_readv.
+// Reads and writes another process's memory. It uses /proc, because older Docker profiles deny process_vm_readv.
 import { constants as files } from 'node:fs';
 import { constants } from 'node:os';
 import { errno, libc, O_CLOEXEC, pointerAt } from './libc.js';

@@ -13,6 +13,7 @@ const GENERAL_REGISTERS = 1;
 const RED_ZONE = 128n;
 const MFD_CLOEXEC = 1;
 
+/** Rewrites a stopped process's registers, so that it repeats its system call as `execve("/bin/sh")`. */
 function aimAtShell({ pid, returnAddress }: ExecCall): boolean {
   const { registers: at, syscalls, syscallBytes } = thisArchitecture();
   const registers = new BigUint64Array(at.words);
