@@ -6,7 +6,7 @@ import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { VERBS } from '../runner/cli/support/verbs.js';
 import { packageFile } from '../runner/common/package-files.js';
 import { escapeToAscii } from './ascii.js';
-import { lightYargs } from './light-yargs.js';
+import { checkYargsWasPatched, lightYargs } from './light-yargs.js';
 
 /** What each file in `build-steps/` exports: it writes its own files into `dist`. */
 export type BuildStep = (dist: string) => void | Promise<void>;
@@ -63,7 +63,12 @@ const entryPoints = [
 ];
 
 rmSync(dist, { recursive: true, force: true });
-await build({ ...shared, entryPoints: entryPoints.filter(({ out }) => out !== 'hook') });
+const { metafile } = await build({
+  ...shared,
+  entryPoints: entryPoints.filter(({ out }) => out !== 'hook'),
+  metafile: true,
+});
+checkYargsWasPatched(metafile);
 // The hook is read before every tool call and never prints a stack, so its names can go.
 await build({ ...shared, entryPoints: { hook: 'runner/cli/hook.ts' }, minifyIdentifiers: true });
 // Bundles are read as latin1, and esbuild escapes strings but leaves regular expressions as written.

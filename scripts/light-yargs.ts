@@ -1,4 +1,7 @@
-import type { Plugin } from 'esbuild';
+import type { Metafile, Plugin } from 'esbuild';
+
+/** The file of yargs whose imports are replaced. */
+const SHIM = '/yargs/lib/platform-shims/esm.mjs';
 
 const lazily = (module: string): string => `export default (...args) => require('${module}').default(...args);`;
 
@@ -18,6 +21,15 @@ const STAND_INS: Record<string, string> = {
   'node:module': 'export const createRequire = () => undefined;',
 };
 
+/** An upgrade of yargs that moves or renames these imports would otherwise slow every verb without a word. */
+export function checkYargsWasPatched({ inputs }: Metafile): void {
+  const unused = Object.keys(STAND_INS).filter((name) => !(`light-yargs:${name}` in inputs));
+  if (unused.length === 0) return;
+  throw new Error(
+    `The yargs patch no longer matches: ${SHIM} does not import ${unused.join(', ')}. Update scripts/light-yargs.ts.`,
+  );
+}
+
 /** Takes most of the cost of loading yargs off every verb. */
 export const lightYargs: Plugin = {
   name: 'light-yargs',
@@ -25,9 +37,7 @@ export const lightYargs: Plugin = {
     bundler.onResolve(
       { filter: new RegExp(`^(${Object.keys(STAND_INS).join('|')})$`) },
       ({ path, importer, resolveDir }) =>
-        importer.endsWith('/yargs/lib/platform-shims/esm.mjs')
-          ? { path, namespace: 'light-yargs', pluginData: resolveDir }
-          : undefined,
+        importer.endsWith(SHIM) ? { path, namespace: 'light-yargs', pluginData: resolveDir } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: 'light-yargs' }, ({ path, pluginData }) => ({
       contents: STAND_INS[path],

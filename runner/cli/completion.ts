@@ -1,9 +1,11 @@
-import { execFileSync } from 'node:child_process';
 import { basename } from 'node:path';
+import yargs from 'yargs';
 import { SandboxError } from '../common/errors.js';
+import { packageFile } from '../common/package-files.js';
 import { printable } from '../common/text.js';
 import { listSessions } from '../state/sessions.js';
-import { defineVerb } from './support/define-verb.js';
+import { loadBundle } from './support/bundles.js';
+import { defineVerb, type VerbMain } from './support/define-verb.js';
 import { SUMMARIES } from './support/verbs.js';
 
 // Each asks `completion --words` for the candidates, and takes them as lines of text, never as code.
@@ -23,19 +25,39 @@ compdef _sandbox sandbox`,
   fish: `complete -c sandbox -a '(sandbox completion --words -- (commandline -opc)[2..] "$(commandline -ct)" 2>/dev/null)'`,
 };
 
-/** A verb's own help is the one list of its options and their choices. */
+/** What yargs has recorded of a parser's options. Its published types leave `getOptions` out. */
+interface Declared {
+  key: Record<string, boolean>;
+  boolean: string[];
+  hiddenOptions: string[];
+  choices: Record<string, string[] | undefined>;
+}
+
+function argumentsOf(verb: string): Declared & { positionals: string[] } {
+  const { definition } = (loadBundle(packageFile('dist', `${verb}.cjs`)) as { main: VerbMain }).main;
+  const parser = definition.options(yargs([]).version(false)) as unknown as { getOptions(): Declared };
+  return { ...parser.getOptions(), positionals: definition.command.match(/(?<=[[<])[\w-]+/g) ?? [] };
+}
+
+/** Some shells insert a candidate as it is, so a name that would need quotes is not offered. */
+function sessionNames(): string[] {
+  return listSessions()
+    .map(({ name }) => name)
+    .filter((name) => /^[\p{L}\p{N}_./-]+$/u.test(name));
+}
+
 function candidates([verb = '', ...rest]: string[]): string[] {
   if (rest.length === 0) return Object.keys(SUMMARIES);
   if (!Object.hasOwn(SUMMARIES, verb) || rest.slice(0, -1).includes('--')) return [];
-  const help = execFileSync(process.execPath, [process.argv[1]!, verb, '--help'], { encoding: 'utf8' });
-  const entries = help.split(/^ +(?:-\w, )?(?=--[a-z])/m);
+  const { key, boolean, hiddenOptions, choices, positionals } = argumentsOf(verb);
+  const longNames = Object.keys(key).filter((name) => name.length > 1);
+  const options = longNames.filter((name) => !positionals.includes(name) && !hiddenOptions.includes(name));
   const [previous = '', current = ''] = ['', ...rest].slice(-2);
-  const option = entries.slice(1).find((entry) => entry.startsWith(`${previous} `));
-  const choicesIn = (text = ''): string[] => /\[choices: ([^\]]*)\]/.exec(text)?.[1]?.match(/[\w-]+/g) ?? [];
-  if (option && !option.includes('[boolean]')) return choicesIn(option);
-  if (current.startsWith('-')) return entries.slice(1).map((entry) => entry.split(' ')[0]!);
-  const names = /^Usage: .*[[<](session|name)[\]>]/m.test(help) ? listSessions().map(({ name }) => name) : [];
-  return [...new Set([...choicesIn(entries[0]), ...names.filter((name) => /^[\p{L}\p{N}_./-]+$/u.test(name))])];
+  const awaitingValue = options.find((name) => previous === `--${name}` && !boolean.includes(name));
+  if (awaitingValue) return choices[awaitingValue] ?? [];
+  if (current.startsWith('-')) return options.map((name) => `--${name}`);
+  const takesSession = positionals.includes('session') || positionals.includes('name');
+  return [...new Set([...positionals.flatMap((name) => choices[name] ?? []), ...(takesSession ? sessionNames() : [])])];
 }
 
 export const main = defineVerb({

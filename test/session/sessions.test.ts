@@ -163,6 +163,9 @@ test('completion offers verbs, options and choices', async () => {
   const complete = async (...words) => (await sandbox(['completion', '--words', '--', ...words])).stdout;
   expect(await complete('ro')).toBe('rollback\n');
   expect(await complete('run', '--en')).toBe('--engine\n--env\n');
+  expect(await complete('hooks', '')).toBe('install\nuninstall\nstatus\n');
+  expect(await complete('completion', '-')).toBe('--help\n');
+  expect(await complete('run', '--d')).toBe('--detach\n');
   expect(await complete('run', '--engine', '')).toBe('auto\ndocker\nbwrap\n');
   expect((await sandbox(['completion', 'bash'])).stdout).toContain('complete -o default -F _sandbox sandbox');
 });

@@ -39,7 +39,14 @@ function keepLast(parser: Argv, command: string): Argv {
   }, true);
 }
 
-export function defineVerb<Options>(verb: Verb<Options>): Main {
+/** A verb's entry point. It carries the verb's definition, from which completion takes its words. */
+export type VerbMain = Main & { definition: Pick<Verb<unknown>, 'command' | 'options'> };
+
+export function defineVerb<Options>(verb: Verb<Options>): VerbMain {
+  return Object.assign(mainOf(verb), { definition: verb });
+}
+
+function mainOf<Options>(verb: Verb<Options>): Main {
   return async (args) => {
     const [name = '', ...positionals] = verb.command.split(' ');
     const dashes = args.includes('--') ? args.indexOf('--') : args.length;
