@@ -7,6 +7,7 @@ import { VERBS } from '../runner/cli/support/verbs.js';
 import { packageFile } from '../runner/common/package-files.js';
 import { escapeToAscii } from './ascii.js';
 import { checkYargsWasPatched, lightYargs } from './light-yargs.js';
+import { checkHookHasNoLaunchCode, withoutLaunchProfiles } from './without-launch.js';
 
 /** What each file in `build-steps/` exports: it writes its own files into `dist`. */
 export type BuildStep = (dist: string) => void | Promise<void>;
@@ -70,7 +71,14 @@ const { metafile } = await build({
 });
 checkYargsWasPatched(metafile);
 // The hook is read before every tool call and never prints a stack, so its names can go.
-await build({ ...shared, entryPoints: { hook: 'runner/cli/hook.ts' }, minifyIdentifiers: true });
+const hook = await build({
+  ...shared,
+  entryPoints: { hook: 'runner/cli/hook.ts' },
+  minifyIdentifiers: true,
+  plugins: [...(shared.plugins ?? []), withoutLaunchProfiles],
+  metafile: true,
+});
+checkHookHasNoLaunchCode(hook.metafile);
 // Bundles are read as latin1, and esbuild escapes strings but leaves regular expressions as written.
 for (const { out } of entryPoints) {
   const bundle = join(dist, `${out}.cjs`);

@@ -28,7 +28,7 @@ const MAY_IMPORT = {
   supervisor: ['channel', 'classifier'],
   audit: ['classifier', 'state'],
   config: ['classifier', 'state'],
-  hooks: ['audit', 'classifier', 'config', 'state'],
+  hooks: ['agents', 'audit', 'classifier', 'config', 'state'],
   engine: ['channel', 'config', 'state'],
   git: ['engine', 'state'],
   snapshot: ['config', 'git', 'state'],

@@ -2,15 +2,9 @@ import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { endpointOf } from '../network/endpoint.js';
 import type { Needs } from '../network/network.js';
-import { claude } from './claude.js';
-import { codex } from './codex.js';
-import { gemini } from './gemini.js';
 import { mountInstructions } from './instructions.js';
 import { readLogin } from './logins.js';
-import { opencode } from './opencode.js';
-import type { AgentProfile } from './profile.js';
-
-export const AGENTS: readonly AgentProfile[] = [claude, codex, gemini, opencode];
+import { LAUNCH_PROFILES } from './registry.js';
 
 export interface LaunchRequest {
   command: string[];
@@ -31,7 +25,7 @@ export interface Launch extends Needs {
 /** Fits an agent to the sandbox. Any other command gets no profile, and no key. */
 export function planLaunch({ command, project, home, hostEnv }: LaunchRequest): Launch {
   const [program = '', ...given] = command;
-  const profile = AGENTS.find(({ name }) => name === basename(program));
+  const profile = LAUNCH_PROFILES.find(({ name }) => name === basename(program));
   if (profile === undefined)
     return { command, env: {}, files: [], mounts: [], routes: [], hosts: [], unneededHosts: [] };
 

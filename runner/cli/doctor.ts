@@ -1,4 +1,4 @@
-import { AGENTS } from '../agents/launch.js';
+import { LAUNCH_PROFILES } from '../agents/registry.js';
 import { readLogin } from '../agents/logins.js';
 import type { AgentProfile } from '../agents/profile.js';
 import { ignoring } from '../common/debug.js';
@@ -69,7 +69,9 @@ async function examine(project: string): Promise<Record<(typeof PARTS)[number], 
     git: [await checkGit(project)],
     state: [await attempt('state', () => ({ name: 'state', status: 'ok', detail: stateDirectory() }))],
     settings: [await attempt('settings', () => checkSettings(project))],
-    agents: await Promise.all(AGENTS.map((agent) => attempt(agent.name, () => checkAgent(host, agent, hasDocker)))),
+    agents: await Promise.all(
+      LAUNCH_PROFILES.map((agent) => attempt(agent.name, () => checkAgent(host, agent, hasDocker))),
+    ),
   };
 }
 

@@ -4,7 +4,7 @@ import { hasCode, messageOf, SandboxError } from '../common/errors.js';
 import { formatBytes } from '../common/text.js';
 import { answerHook } from '../hooks/answer.js';
 import { inSandbox } from '../hooks/in-sandbox.js';
-import { hookAgent } from '../hooks/registry.js';
+import { hookAgent } from '../agents/registry.js';
 import type { Main } from './support/define-verb.js';
 
 export { warmUp } from '../hooks/warm-up.js';

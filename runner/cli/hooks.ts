@@ -2,10 +2,10 @@ import { EXIT_FAILURE, messageOf, SandboxError } from '../common/errors.js';
 import { withLock } from '../common/lock.js';
 import { printable, table } from '../common/text.js';
 import { unifiedDiff } from '../common/unified-diff.js';
-import type { HookAgent } from '../hooks/agent.js';
+import type { HookAgent } from '../agents/hook-format.js';
 import { listHookApprovals } from '../hooks/approvals.js';
 import { isPresent, planInstall, planUninstall } from '../hooks/install.js';
-import { HOOK_AGENTS, hookAgent } from '../hooks/registry.js';
+import { HOOK_AGENTS, hookAgent } from '../agents/registry.js';
 import { hookStatus } from '../hooks/status.js';
 import { stateDirectory } from '../state/home.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
@@ -20,7 +20,7 @@ const OUTCOMES = {
   uninstall: { changed: 'removed from', same: 'not installed in' },
 };
 
-function printStatus(agents: HookAgent[]): void {
+function printStatus(agents: readonly HookAgent[]): void {
   const rows = agents
     .map(hookStatus)
     .map(({ agent, state, lastCall, file, detail }) => [agent, state, lastCall ?? '-', detail ?? file ?? '']);

@@ -1,4 +1,4 @@
-import { AGENTS } from '../agents/launch.js';
+import { LAUNCH_PROFILES } from '../agents/registry.js';
 import { SandboxError } from '../common/errors.js';
 import { loadSettings } from '../config/load.js';
 import { findEndpoint } from '../engine/docker/endpoint.js';
@@ -15,7 +15,7 @@ export const main = defineVerb({
     parser
       .positional('agent', {
         type: 'string',
-        choices: AGENTS.map(({ name }) => name),
+        choices: LAUNCH_PROFILES.map(({ name }) => name),
         describe: 'The agent to put in the default image',
       })
       .option('rebuild', { type: 'boolean', describe: "Build again, to get the agent's and Debian's latest releases" })
@@ -30,7 +30,7 @@ export const main = defineVerb({
     if ('problem' in endpoint) throw new SandboxError(endpoint.problem);
     const { image, dockerfile } = settings;
     const secrets = projectSecrets([project], settings.show);
-    const request = { project, image, dockerfile, secrets, agent: AGENTS.find(({ name }) => name === agent) };
+    const request = { project, image, dockerfile, secrets, agent: LAUNCH_PROFILES.find(({ name }) => name === agent) };
     const built = await buildImage(endpoint.socket, request, { host, reporter, rebuild });
     if (json) printJson(built);
     else console.log(built.name);

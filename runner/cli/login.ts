@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { AGENTS } from '../agents/launch.js';
+import { LAUNCH_PROFILES } from '../agents/registry.js';
 import { forgetLogin, saveLogin, withLoginLock, type Login } from '../agents/logins.js';
 import type { AgentProfile } from '../agents/profile.js';
 import { signIn } from '../agents/sign-in.js';
@@ -43,12 +43,12 @@ export const main = defineVerb({
   command: 'login <agent>',
   options: (parser) =>
     parser
-      .positional('agent', { type: 'string', choices: AGENTS.map(({ name }) => name) })
+      .positional('agent', { type: 'string', choices: LAUNCH_PROFILES.map(({ name }) => name) })
       .option('key', { type: 'boolean', describe: 'Store an API key or a token, read from stdin' })
       .option('forget', { type: 'boolean', describe: 'Remove the stored login', conflicts: 'key' })
       .option('engine', { choices: ['auto', 'docker', 'bwrap'], describe: 'Where the login runs' }),
   async run({ agent, key, forget, engine }) {
-    const profile = AGENTS.find(({ name }) => name === agent) as AgentProfile;
+    const profile = LAUNCH_PROFILES.find(({ name }) => name === agent) as AgentProfile;
     const { name } = profile;
     if (forget) {
       const existed = await withLoginLock(name, () => forgetLogin(name));

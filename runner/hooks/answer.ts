@@ -6,7 +6,7 @@ import { ignoring } from '../common/debug.js';
 import { messageOf, SandboxError } from '../common/errors.js';
 import { printable, shorten } from '../common/text.js';
 import { guardContext } from '../config/guard-context.js';
-import type { Fields, HookAgent, Reply } from './agent.js';
+import type { Fields, HookAgent, Reply } from '../agents/hook-format.js';
 import { requestApproval, takeApproval } from './approvals.js';
 import { isFields, readRequest, type Request } from './request.js';
 

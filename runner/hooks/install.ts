@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { messageOf, SandboxError } from '../common/errors.js';
 import { isWithin } from '../common/files.js';
 import { printable } from '../common/text.js';
-import type { HookAgent, Target } from './agent.js';
+import type { HookAgent, Target } from '../agents/hook-format.js';
 import { dropReceipt, originalText, readReceipt, writeReceipt } from './receipt.js';
 import { hasHook, isBare, isCurrent, targetOf, withHook, withoutHook } from './target.js';
 import { followLinks, readUserFile, writeUserFile } from './user-file.js';

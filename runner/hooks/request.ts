@@ -4,8 +4,8 @@ import { resolve } from 'node:path';
 import type { Subject } from '../classifier/verdict.js';
 import { SandboxError, hasCode } from '../common/errors.js';
 import { shellQuote } from '../common/text.js';
-import type { Call, Fields, ToolKind } from './agent.js';
-import { HOOK_AGENTS } from './registry.js';
+import type { Call, Fields, ToolKind } from '../agents/hook-format.js';
+import { HOOK_AGENTS } from '../agents/registry.js';
 
 /** A tool call in our own terms. */
 export interface Request {

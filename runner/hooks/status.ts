@@ -4,7 +4,7 @@ import { messageOf } from '../common/errors.js';
 import { unlessMissing } from '../common/files.js';
 import { findProject } from '../state/find-project.js';
 import { stateHome } from '../state/home.js';
-import type { HookAgent, JsonTarget, Switch, Target } from './agent.js';
+import type { HookAgent, JsonTarget, Switch, Target } from '../agents/hook-format.js';
 import { codexObjection } from './codex-trust.js';
 import { withTarget } from './install.js';
 import { valueAt } from './json-edit.js';

@@ -1,7 +1,7 @@
 // `tool_call` is whatever its caller has in hand: a command, an instruction, or a call as some model's API wraps it.
 import { messageOf, SandboxError } from '../common/errors.js';
 import { shellQuote } from '../common/text.js';
-import type { Fields } from '../hooks/agent.js';
+import type { Fields } from '../agents/hook-format.js';
 import { isFields, readRequest, type Request } from '../hooks/request.js';
 
 const MAX_DEPTH = 32;

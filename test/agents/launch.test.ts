@@ -1,7 +1,8 @@
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { AGENTS, planLaunch } from '../../runner/agents/launch.js';
+import { planLaunch } from '../../runner/agents/launch.js';
+import { LAUNCH_PROFILES } from '../../runner/agents/registry.js';
 import { saveLogin } from '../../runner/agents/logins.js';
 import { scratchUser } from '../network/support.js';
 import { writeFiles } from '../support/cli.js';
@@ -27,7 +28,7 @@ describe('a launch', () => {
     });
   });
 
-  it.each(AGENTS.map(({ name }) => name))('gives %s the note and none of the keys', (name) => {
+  it.each(LAUNCH_PROFILES.map(({ name }) => name))('gives %s the note and none of the keys', (name) => {
     const variables =
       'ANTHROPIC_API_KEY CLAUDE_CODE_OAUTH_TOKEN OPENAI_API_KEY CODEX_API_KEY GEMINI_API_KEY OPENROUTER_API_KEY';
     const launch = plan(

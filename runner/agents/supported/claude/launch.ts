@@ -1,7 +1,7 @@
-import { routeUrl } from '../network/route.js';
-import { MODEL_NOTE } from './note.js';
-import { hasOption, mergeJson, type AgentProfile } from './profile.js';
-import { anthropic, PLACEHOLDER } from './providers.js';
+import { routeUrl } from '../../../network/route.js';
+import { MODEL_NOTE } from '../../note.js';
+import { hasOption, mergeJson, type AgentProfile } from '../../profile.js';
+import { anthropic, PLACEHOLDER } from '../../providers.js';
 
 const NOTE_OPTION = '--append-system-prompt';
 const SETTINGS = {
@@ -21,7 +21,7 @@ function withNote(args: string[]): string[] {
   );
 }
 
-export const claude: AgentProfile = {
+const claude: AgentProfile = {
   name: 'claude',
   npmPackage: '@anthropic-ai/claude-code',
   modelHosts: ['api.anthropic.com'],
@@ -60,3 +60,5 @@ export const claude: AgentProfile = {
     };
   },
 };
+
+export default claude;

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { Call, Fields, Reply } from '../agent.js';
+import type { Call, Fields, Reply } from './hook-format.js';
 
 /** The directory that a variable names, or else one in the home. */
 export function homeOr(path: string, variable?: string): string {

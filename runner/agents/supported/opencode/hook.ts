@@ -1,6 +1,6 @@
-import type { HookAgent, ToolKind } from '../agent.js';
-import { configDirectory, deny, toolCall } from './common.js';
-import { pluginPrelude } from './plugin.js';
+import type { HookAgent, ToolKind } from '../../hook-format.js';
+import { configDirectory, deny, toolCall } from '../../hook-helpers.js';
+import { pluginPrelude } from '../../hook-plugin.js';
 
 const tools: Record<string, ToolKind> = {
   bash: 'shell',

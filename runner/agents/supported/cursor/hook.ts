@@ -1,5 +1,5 @@
-import type { HookAgent, Reply } from '../agent.js';
-import { field, homeOr } from './common.js';
+import type { HookAgent, Reply } from '../../hook-format.js';
+import { field, homeOr } from '../../hook-helpers.js';
 
 const decide = (permission: string, message: string): Reply => ({
   stdout: { permission, user_message: message, agent_message: message },

@@ -1,6 +1,6 @@
-import type { HookAgent } from '../agent.js';
-import { configDirectory } from './common.js';
-import { opencode, openCodePlugin } from './opencode.js';
+import type { HookAgent } from '../../hook-format.js';
+import { configDirectory } from '../../hook-helpers.js';
+import { opencode, openCodePlugin } from '../opencode/hook.js';
 
 /** A fork of OpenCode. */
 export const kilo: HookAgent = {

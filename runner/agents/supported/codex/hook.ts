@@ -1,5 +1,5 @@
-import type { HookAgent } from '../agent.js';
-import { deny, homeOr, preToolUse, toolCall } from './common.js';
+import type { HookAgent } from '../../hook-format.js';
+import { deny, homeOr, preToolUse, toolCall } from '../../hook-helpers.js';
 
 // It has no `ask`: Codex takes that answer for a broken hook, and runs the command.
 export const codex: HookAgent = {

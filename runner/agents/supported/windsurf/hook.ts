@@ -1,5 +1,5 @@
-import type { HookAgent, ToolKind } from '../agent.js';
-import { homeOr } from './common.js';
+import type { HookAgent, ToolKind } from '../../hook-format.js';
+import { homeOr } from '../../hook-helpers.js';
 
 const events: Record<string, ToolKind> = { pre_run_command: 'shell', pre_read_code: 'read', pre_write_code: 'write' };
 

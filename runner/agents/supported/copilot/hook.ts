@@ -1,5 +1,5 @@
-import type { HookAgent } from '../agent.js';
-import { homeOr } from './common.js';
+import type { HookAgent } from '../../hook-format.js';
+import { homeOr } from '../../hook-helpers.js';
 
 export const copilot: HookAgent = {
   name: 'copilot',

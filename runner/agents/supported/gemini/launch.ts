@@ -1,12 +1,12 @@
-import { routeUrl } from '../network/route.js';
-import { MODEL_NOTE } from './note.js';
-import { hasOption, mergeJson, type AgentProfile } from './profile.js';
-import { google, PLACEHOLDER } from './providers.js';
+import { routeUrl } from '../../../network/route.js';
+import { MODEL_NOTE } from '../../note.js';
+import { hasOption, mergeJson, type AgentProfile } from '../../profile.js';
+import { google, PLACEHOLDER } from '../../providers.js';
 
 const ACCOUNT_FILE = '.gemini/oauth_creds.json';
 const SUBCOMMANDS = ['mcp', 'extensions', 'extension', 'skills', 'skill', 'hooks', 'hook', 'gemma'];
 
-export const gemini: AgentProfile = {
+const gemini: AgentProfile = {
   name: 'gemini',
   npmPackage: '@google/gemini-cli',
   modelHosts: ['generativelanguage.googleapis.com', 'cloudcode-pa.googleapis.com'],
@@ -51,3 +51,5 @@ export const gemini: AgentProfile = {
     };
   },
 };
+
+export default gemini;

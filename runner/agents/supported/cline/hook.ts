@@ -1,6 +1,6 @@
-import type { HookAgent } from '../agent.js';
-import { field, homeOr } from './common.js';
-import { SCRIPT_MARK } from './plugin.js';
+import type { HookAgent } from '../../hook-format.js';
+import { field, homeOr } from '../../hook-helpers.js';
+import { SCRIPT_MARK } from '../../hook-plugin.js';
 
 const FAILED = { cancel: true, errorMessage: 'sandbox: the hook failed, so this was not run.' };
 

@@ -1,7 +1,7 @@
 // Codex's ChatGPT login, held on the host. Its refresh token works only once, so all sessions renew it in one place.
-import { SandboxError } from '../common/errors.js';
-import type { Route, Send } from '../network/route.js';
-import { readLogin, saveLogin, withLoginLock } from './logins.js';
+import { SandboxError } from '../../../common/errors.js';
+import type { Route, Send } from '../../../network/route.js';
+import { readLogin, saveLogin, withLoginLock } from '../../logins.js';
 
 const UPSTREAM = 'https://chatgpt.com/backend-api/codex';
 const TOKEN_URL = 'https://auth.openai.com/oauth/token';

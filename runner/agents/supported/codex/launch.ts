@@ -1,13 +1,13 @@
-import { routeUrl } from '../network/route.js';
+import { routeUrl } from '../../../network/route.js';
 import { chatgptRoute } from './chatgpt.js';
-import { MODEL_NOTE } from './note.js';
-import type { AgentProfile } from './profile.js';
-import { openai, PLACEHOLDER } from './providers.js';
+import { MODEL_NOTE } from '../../note.js';
+import type { AgentProfile } from '../../profile.js';
+import { openai, PLACEHOLDER } from '../../providers.js';
 
 /** A JSON string is a TOML string too. */
 const quote = JSON.stringify;
 
-export const codex: AgentProfile = {
+const codex: AgentProfile = {
   name: 'codex',
   npmPackage: '@openai/codex',
   modelHosts: ['api.openai.com', 'chatgpt.com'],
@@ -48,3 +48,5 @@ export const codex: AgentProfile = {
     };
   },
 };
+
+export default codex;

@@ -1,8 +1,8 @@
-import { SESSION_FILES } from '../network/environment.js';
-import { routeUrl, type Route } from '../network/route.js';
-import { MODEL_NOTE } from './note.js';
-import type { AgentProfile } from './profile.js';
-import { anthropic, google, openai, openrouter, PLACEHOLDER } from './providers.js';
+import { SESSION_FILES } from '../../../network/environment.js';
+import { routeUrl, type Route } from '../../../network/route.js';
+import { MODEL_NOTE } from '../../note.js';
+import type { AgentProfile } from '../../profile.js';
+import { anthropic, google, openai, openrouter, PLACEHOLDER } from '../../providers.js';
 
 const NOTE_FILE = `${SESSION_FILES}/note.md`;
 
@@ -17,7 +17,7 @@ const KEY_PREFIXES = { 'sk-ant-': 'ANTHROPIC', 'sk-or-': 'OPENROUTER', 'sk-': 'O
 
 type Accounts = Record<string, { type?: string; key?: string } | undefined>;
 
-export const opencode: AgentProfile = {
+const opencode: AgentProfile = {
   name: 'opencode',
   npmPackage: 'opencode-ai',
   modelHosts: [
@@ -75,3 +75,5 @@ export const opencode: AgentProfile = {
     };
   },
 };
+
+export default opencode;

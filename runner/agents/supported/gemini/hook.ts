@@ -1,8 +1,8 @@
 import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import type { HookAgent } from '../agent.js';
-import { ancestors } from '../ancestors.js';
-import { homeOr, toolCall } from './common.js';
+import type { HookAgent } from '../../hook-format.js';
+import { ancestors } from '../../../common/ancestors.js';
+import { homeOr, toolCall } from '../../hook-helpers.js';
 
 const SETTINGS = ['.gemini/settings.json', '~/settings.json'];
 

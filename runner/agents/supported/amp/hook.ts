@@ -1,6 +1,6 @@
-import type { HookAgent } from '../agent.js';
-import { ask, configDirectory, deny, toolCall } from './common.js';
-import { pluginPrelude } from './plugin.js';
+import type { HookAgent } from '../../hook-format.js';
+import { ask, configDirectory, deny, toolCall } from '../../hook-helpers.js';
+import { pluginPrelude } from '../../hook-plugin.js';
 
 // Early releases load only a plugin that starts with this line.
 const OPT_IN = '// @i-know-the-amp-plugin-api-is-wip-and-very-experimental-right-now';

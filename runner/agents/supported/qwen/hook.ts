@@ -1,5 +1,5 @@
-import type { HookAgent } from '../agent.js';
-import { ask, deny, homeOr, preToolUse, toolCall } from './common.js';
+import type { HookAgent } from '../../hook-format.js';
+import { ask, deny, homeOr, preToolUse, toolCall } from '../../hook-helpers.js';
 
 export const qwen: HookAgent = {
   name: 'qwen',
