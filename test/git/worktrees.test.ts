@@ -180,3 +180,10 @@ test('ignored files are told from tracked and untracked ones, in a nested reposi
     new Set(['a.env', ':b.env', 'n/key']),
   );
 });
+
+test('a merge keeps a staged version that differs from its file', async () => {
+  const { sandbox, run, host } = gitWorkspace();
+  await run('bwrap', 'echo staged >s; git add s; echo later >s', { flags: ['--worktree', 'w'] });
+  expect((await sandbox(['merge', 'w'])).stderr).toContain('refs/sandbox/staged/w^2');
+  expect(host('git gc -q --prune=now; cat s; git show refs/sandbox/staged/w^2:s')).toBe('later\nstaged');
+});

@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { GitFiles, stampOf } from '../files/git-files.js';
 import { formatIndex, isInConflict, parseIndex } from '../files/index-file.js';
-import { HostRepository, OUR_IDENTITY } from '../host/repository.js';
+import { commitAsSandbox } from '../host/merging.js';
+import { HostRepository } from '../host/repository.js';
 import { insideFiles, type Checkout, type Mirror, type MirrorContext } from '../mirror/mirror.js';
 import { parkedPrefix } from './park.js';
 import { newObjects, readHostIndex } from './sync-index.js';
@@ -36,12 +37,11 @@ export async function planParkStaged(
     const scratch = GitFiles.trusted(mirror.scratch);
     scratch.remove('staged.lock');
     scratch.write('staged', await formatIndex(entries, mirror.hash));
-    const env = { ...OUR_IDENTITY, GIT_INDEX_FILE: join(mirror.scratch, 'staged') };
+    const env = { GIT_INDEX_FILE: join(mirror.scratch, 'staged') };
     const tree = await host.run(['write-tree', ...(mirror.isPartial ? ['--missing-ok'] : [])], { env });
     const isStaged = head ? tree !== (await host.resolve(`${head}^{tree}`)) : entries.length > 0;
-    const commit = ['commit-tree', '--no-gpg-sign', '-m', 'Staged in a session', ...(head ? ['-p', head] : []), tree];
     const name = parkedPrefix(context.session) + join(checkout.path, PARKED_INDEX);
-    const to = isStaged ? await host.run(commit, { env }) : undefined;
+    const to = isStaged ? await commitAsSandbox(host, tree, head ? [head] : [], 'Staged in a session') : undefined;
     await host.moveRefs([{ name, to, force: true }], { reason: 'sandbox: parked', logged: true });
     checkout.parkedIndex = stamp;
   }

@@ -1,12 +1,15 @@
 // Joins what a session and the user committed at the same time. Both worked on the same files, so no file is touched.
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { isWithin } from '../../common/files.js';
 import { listSome, printable } from '../../common/text.js';
+import { toRaw, toText, type RawPath } from '../../snapshot/names.js';
 import { shortName, symbolicTarget } from '../files/refs.js';
-import { editIndex, withIndexCopy } from '../host/index-copy.js';
+import { withDraftIndex } from '../host/draft-index.js';
+import { GITLINK_MODE, rawFields, treeChanges, type Version } from '../host/listings.js';
 import { isLinked, locateRepository } from '../host/locate.js';
 import { commitAsUser, mergeTrees, refuseHalfDone, type MergedTrees } from '../host/merging.js';
 import type { HostRepository } from '../host/repository.js';
-import { fieldsOf } from '../host/run.js';
 import { PARKED_INDEX } from './park-staged.js';
 import { parkedPrefix } from './park.js';
 
@@ -21,27 +24,12 @@ export interface Reconciled {
   left: { ref: string; why: string }[];
 }
 
-/** A path, as bytes, and its line for `git update-index --index-info`. */
-type Entries = Map<string, string>;
-
-const asText = (path: string): string => Buffer.from(path, 'latin1').toString();
-const fields = async (host: HostRepository, args: string[]): Promise<string[]> =>
-  fieldsOf((await host.bytes(args)).toString('latin1'));
+/** By path. Undefined stands for no file. */
+type Entries = Map<RawPath, Version | undefined>;
 
 /** What `to` has at each path where it differs from `from`. */
 async function changedEntries(host: HostRepository, from: string, to: string): Promise<Entries> {
-  const records = await fields(host, ['diff-tree', '-r', '-z', '--no-renames', from, to]);
-  const entries: Entries = new Map();
-  for (let at = 0; at < records.length; at += 2) {
-    const [, mode, , id] = records[at]!.split(' ');
-    entries.set(records[at + 1]!, `${mode} ${id}`);
-  }
-  return entries;
-}
-
-function setEntries(host: HostRepository, entries: Entries, env: Record<string, string>): Promise<string> {
-  const input = Buffer.from([...entries].map(([path, entry]) => `${entry}\t${path}\0`).join(''), 'latin1');
-  return host.run(['update-index', '-z', '--index-info'], { env, input });
+  return new Map((await treeChanges(host, from, to)).map(({ path, after }) => [path, after]));
 }
 
 /** The tree of a merge in the checkout. Whoever wrote a file last has already settled a conflict in it. */
@@ -51,20 +39,19 @@ async function settleConflicts(
   ours: string,
   theirs: string,
 ): Promise<string> {
-  const conflicts = merged.conflicts.map((path) => Buffer.from(path).toString('latin1'));
-  const unlikeTheirs = new Set(
-    await fields(host, ['diff', '--name-only', '-z', '--no-renames', '--no-ext-diff', theirs, '--']),
-  );
-  const [toOurs, toTheirs] = await Promise.all([ours, theirs].map((side) => changedEntries(host, merged.tree, side)));
+  const differing = ['diff', '--name-only', '-z', '--no-renames', '--no-ext-diff', theirs, '--'];
+  const unlikeTheirs = new Set(await rawFields(host, differing));
+  const toOurs = await changedEntries(host, merged.tree, ours);
+  const toTheirs = await changedEntries(host, merged.tree, theirs);
   const chosen: Entries = new Map();
-  for (const path of conflicts) {
-    const entry = (unlikeTheirs.has(path) ? toOurs : toTheirs)!.get(path);
-    if (entry) chosen.set(path, entry);
+  for (const path of merged.conflicts.map(toRaw)) {
+    const side = unlikeTheirs.has(path) ? toOurs : toTheirs;
+    if (side.has(path)) chosen.set(path, side.get(path));
   }
-  return withIndexCopy(host, async (env) => {
-    await host.run(['read-tree', merged.tree], { env });
-    await setEntries(host, chosen, env);
-    return host.run(['write-tree'], { env });
+  return withDraftIndex(host, async (index) => {
+    await index.run(['read-tree', merged.tree]);
+    await index.setEntries([...chosen]);
+    return index.run(['write-tree']);
   });
 }
 
@@ -157,8 +144,8 @@ class Reconciliation {
       return this.leave(ref, 'it is what the session staged on a commit that this branch does not have');
     const entries = await changedEntries(host, parent ?? (await this.emptyTree()), commit);
     const passedOver = await this.stage(entries);
-    this.result.staged = [...entries.keys()].filter((path) => !passedOver.includes(path)).map(asText);
-    if (passedOver.length > 0) return this.leave(ref, `you have staged your own ${listSome(passedOver.map(asText))}`);
+    this.result.staged = [...entries.keys()].filter((path) => !passedOver.includes(path)).map(toText);
+    if (passedOver.length > 0) return this.leave(ref, `you have staged your own ${listSome(passedOver.map(toText))}`);
     await host.moveRefs([{ name: ref, from: commit }], this.reason);
   }
 
@@ -167,24 +154,28 @@ class Reconciliation {
   }
 
   /** Puts entries in the index, except where the user has staged something else. Returns those paths. */
-  private stage(entries: Entries): Promise<string[]> {
+  private stage(entries: Entries): Promise<RawPath[]> {
     const { host } = this;
-    return editIndex(host, async (env) => {
+    return withDraftIndex(host, async (index) => {
+      index.copyReal();
       const head = (await host.resolve('HEAD')) ?? (await this.emptyTree());
-      const users = await changedEntries(host, head, await host.run(['write-tree'], { env }));
-      const passedOver = [...entries]
-        .filter(([path, entry]) => (users.get(path) ?? entry) !== entry)
-        .map(([path]) => path);
-      // Your `git status` runs git in each submodule, so a new one waits for the session's end, which disarms it.
-      const isNewSubmodule = (path: string, entry: string): boolean =>
-        entry.startsWith('160000') &&
-        !locateRepository(join(host.tree!, asText(path)))?.gitDirectory.startsWith(host.gitDirectory);
-      const wanted = [...entries].filter(
-        ([path, entry]) => !users.has(path) && !(this.session.isLive && isNewSubmodule(path, entry)),
+      const users = await changedEntries(host, head, await index.run(['write-tree']));
+      await index.setEntries(
+        [...entries].filter(([path, version]) => !users.has(path) && !this.mustWait(path, version)),
       );
-      await setEntries(host, new Map(wanted), env);
-      return passedOver;
+      await index.refresh();
+      await index.install();
+      return [...entries.keys()].filter(
+        (path) => users.has(path) && !isDeepStrictEqual(users.get(path), entries.get(path)),
+      );
     });
+  }
+
+  /** The user's `git status` runs git in each submodule, so one that the agent made waits for the session's end. */
+  private mustWait(path: RawPath, version: Version | undefined): boolean {
+    if (!this.session.isLive || version?.mode !== GITLINK_MODE) return false;
+    const submodule = locateRepository(join(this.host.tree!, toText(path)));
+    return !submodule || !isWithin(submodule.gitDirectory, this.host.gitDirectory);
   }
 }
 

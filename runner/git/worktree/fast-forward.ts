@@ -7,7 +7,7 @@ import { printable } from '../../common/text.js';
 import { ancestorsOf, childPath, parentPath, toText, type RawPath } from '../../snapshot/names.js';
 import { symbolicTarget } from '../files/refs.js';
 import type { HostRepository } from '../host/repository.js';
-import { withDraftIndex } from './draft-index.js';
+import { withDraftIndex } from '../host/draft-index.js';
 import { fileStamp, isFileVersion, statInCheckout, type FileChange } from './in-the-way.js';
 import { below, removeTree, statBelow } from './paths.js';
 

@@ -2,8 +2,8 @@
 import type { Reporter } from '../../common/reporter.js';
 import { listSome } from '../../common/text.js';
 import { toText, type RawPath } from '../../snapshot/names.js';
+import { rawFields, rawInput } from '../host/listings.js';
 import type { HostRepository } from '../host/repository.js';
-import { rawFields, rawInput } from './paths.js';
 
 /** Those of `paths` that need one. With no `paths`, those of all tracked files. */
 export async function needingWithheldFilter(

@@ -3,22 +3,13 @@
 import { readdirSync, type Stats } from 'node:fs';
 import { ancestorsOf, childPath, type RawPath } from '../../snapshot/names.js';
 import { stampOf } from '../files/git-files.js';
+import { GITLINK_MODE, rawFields, treeChanges, type TreeChange, type Version } from '../host/listings.js';
 import type { HostRepository } from '../host/repository.js';
-import { withDraftIndex } from './draft-index.js';
-import { below, GITLINK_MODE, rawFields, rawInput, statBelow } from './paths.js';
+import { withDraftIndex } from '../host/draft-index.js';
+import { below, statBelow } from './paths.js';
 import { uncommittedPaths, watchedPaths } from './status.js';
 
-interface Version {
-  mode: string;
-  id: string;
-}
-
-export interface FileChange {
-  path: RawPath;
-  /** Git's letter. */
-  status: string;
-  before?: Version;
-  after?: Version;
+export interface FileChange extends TreeChange {
   /** The file that was at the path when the merge was planned: its stamp, or '' for none. */
   seen: string;
 }
@@ -37,15 +28,8 @@ export function fileStamp(root: string, path: RawPath): string {
 }
 
 export async function changesBetween(checkout: HostRepository, head: string, tree: string): Promise<FileChange[]> {
-  const fields = await rawFields(checkout, ['diff-tree', '-r', '-z', '--ignore-submodules=none', head, tree]);
-  const version = (mode = '', id = ''): Version | undefined => (Number(mode) === 0 ? undefined : { mode, id });
-  return fields.flatMap((field, at) => {
-    if (at % 2 === 1) return [];
-    const [oldMode, newMode, oldId, newId, status = ''] = field.slice(1).split(' ');
-    const path = fields[at + 1]!;
-    const seen = fileStamp(checkout.tree!, path);
-    return { path, status, before: version(oldMode, oldId), after: version(newMode, newId), seen };
-  });
+  const changes = await treeChanges(checkout, head, tree);
+  return changes.map((change) => ({ ...change, seen: fileStamp(checkout.tree!, change.path) }));
 }
 
 /** The paths whose file is not this side of its change. */
@@ -58,8 +42,7 @@ async function differingFrom(
   const unexpected = changes.filter((change) => !isFileVersion(change[side]) && change.seen).map(({ path }) => path);
   if (files.length === 0) return new Set(unexpected);
   return withDraftIndex(checkout, async (index) => {
-    const input = rawInput(files.map(({ path, [side]: version }) => `${version!.mode} ${version!.id}\t${path}`));
-    await index.run(['update-index', '-z', '--index-info'], { input, config: { 'core.ignoreStat': 'false' } });
+    await index.setEntries(files.map(({ path, [side]: version }) => [path, version]));
     await index.refresh();
     const differing = await rawFields(checkout, ['diff-files', '-z', '--name-only'], index.options());
     return new Set([...unexpected, ...differing]);

@@ -6,16 +6,15 @@ import { writeAtomic } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { toText } from '../../snapshot/names.js';
-import { GitFiles } from '../files/git-files.js';
-import { isHalfDone, readOperation } from '../files/operation.js';
 import { shortName, symbolicTarget } from '../files/refs.js';
+import { commitAsUser, mergeTrees, refuseHalfDone } from '../host/merging.js';
 import { fieldsOf } from '../host/run.js';
-import { withDraftIndex } from './draft-index.js';
+import { withDraftIndex } from '../host/draft-index.js';
 import { clearStaging, fastForward } from './fast-forward.js';
 import { reportUnfiltered } from './filters.js';
 import { changesBetween, isFileVersion, pathsInTheWay, type FileChange } from './in-the-way.js';
 import { saveSubmoduleCommits } from './submodules.js';
-import { commitTree, mergeTrees, readWork, recordSquash, withSquashed, type Work } from './work.js';
+import { readWork, recordSquash, withSquashed, withStaged, type Work } from './work.js';
 import {
   adviceFor,
   asidePath,
@@ -67,11 +66,6 @@ function pairsOf(output: string): [string, string][] {
   return fields.flatMap((field, at): [string, string][] => (at % 2 === 0 ? [[field, fields[at + 1] ?? '']] : []));
 }
 
-function refuseHalfDone(checkout: string): void {
-  if (!isHalfDone(readOperation(GitFiles.trusted(repositoryOf(checkout).gitDirectory)))) return;
-  throw new SandboxError(`a merge or rebase is half-done in ${printable(checkout)}. Finish or abort it there first.`);
-}
-
 function outcomeOf(found: Omit<MergeResult, 'outcome'>, { squash }: MergeOptions): MergeResult['outcome'] {
   if (found.conflicts.length > 0) return 'conflict';
   if (found.inTheWay.length + found.unfiltered.length > 0) return 'blocked';
@@ -117,9 +111,8 @@ async function makeCommits(
   { squash }: MergeOptions,
 ): Promise<{ source: string; merged: string }> {
   const checkout = repositoryOf(worktree.checkout);
-  const signs = String((await checkout.ask(['config', '--type=bool', 'commit.gpgsign'])).stdout) === 'true\n';
   const commit = (files: string, parents: string[], message: string): Promise<string> =>
-    commitTree(checkout, files, parents, message, {}, signs ? ['-S'] : []);
+    commitAsUser(checkout, files, parents, message);
   const source =
     work.commit === work.head ? work.head : await commit(work.tree, [work.head], `Work from ${worktree.name}`);
   if (squash) return { source, merged: await commit(tree, [head], squashMessage(result)) };
@@ -137,6 +130,18 @@ async function commitInWorktree({ path }: Worktree, from: string, to: string, re
     await index.install();
   });
   await repository.moveRefs([{ name: symbolicTarget(await repository.head()) ?? 'HEAD', from, to }], { reason });
+}
+
+/** The merge takes each file as it is on disk. A staged version that differs from it has no other copy. */
+async function keepStaged(worktree: Worktree, work: Work, reporter: Reporter): Promise<void> {
+  const commit = await withStaged(worktree, work);
+  if (commit === work.commit) return;
+  const name = `refs/sandbox/staged/${worktree.name}`;
+  await repositoryOf(worktree.checkout).moveRefs([{ name, to: commit, force: true }], {
+    reason: 'sandbox merge',
+    logged: true,
+  });
+  reporter.notice(`what was staged in ${worktree.name} differs from its files, and is kept as ${name}^2`);
 }
 
 async function applyMerge(worktree: Worktree, plan: Plan, options: MergeOptions): Promise<string> {
@@ -170,7 +175,7 @@ async function mergeAlone(worktree: Worktree, options: MergeOptions, reporter: R
     );
   const condition = conditionOf(worktree) ?? 'half-removed';
   if (condition !== 'whole') throw new SandboxError(adviceFor(worktree, condition));
-  for (const directory of [worktree.checkout, path]) refuseHalfDone(directory);
+  for (const directory of [worktree.checkout, path]) refuseHalfDone(repositoryOf(directory));
   const checkout = repositoryOf(worktree.checkout);
   await clearStaging(checkout);
   const plan = await planMerge(worktree, options);
@@ -178,6 +183,7 @@ async function mergeAlone(worktree: Worktree, options: MergeOptions, reporter: R
   if (result.outcome === 'up-to-date') rmSync(asidePath(worktree, 'merging'), { force: true });
   if (options.dryRun || result.outcome !== 'mergeable') return result;
 
+  await keepStaged(worktree, plan.work, reporter);
   const commit = await applyMerge(worktree, plan, options);
   const written = changes.filter(({ after }) => isFileVersion(after)).map((change) => change.path);
   await reportUnfiltered(checkout, reporter, written);

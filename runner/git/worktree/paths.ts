@@ -1,4 +1,4 @@
-// Paths as git lists them, held as bytes so that a name which is not UTF-8 comes to no harm.
+// Files of a working tree, by the bytes of their names.
 import { execFile } from 'node:child_process';
 import { lstatSync, type Stats } from 'node:fs';
 import { promisify } from 'node:util';
@@ -7,23 +7,6 @@ import { messageOf, SandboxError } from '../../common/errors.js';
 import { unlessMissing } from '../../common/files.js';
 import { printable } from '../../common/text.js';
 import { toRaw, toSystem, type RawPath } from '../../snapshot/names.js';
-import type { CommandOptions, HostRepository } from '../host/repository.js';
-import { fieldsOf } from '../host/run.js';
-
-export const GITLINK_MODE = '160000';
-
-/** The records of a git that is run with `-z`. */
-export async function rawFields(
-  repository: HostRepository,
-  args: readonly string[],
-  options?: CommandOptions,
-): Promise<string[]> {
-  return fieldsOf((await repository.bytes(args, options)).toString('latin1'));
-}
-
-export function rawInput(records: readonly string[]): Buffer {
-  return Buffer.from(records.map((record) => `${record}\0`).join(''), 'latin1');
-}
 
 export function below(root: string, path: RawPath): string | Buffer {
   return toSystem(`${toRaw(root)}/${path}`);

@@ -5,6 +5,7 @@ import { SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { count, listSome } from '../../common/text.js';
 import { toRaw, type RawPath } from '../../snapshot/names.js';
+import { mergeTrees } from '../host/merging.js';
 import { closeJournal, removeDirectories, type Journal } from '../import/journal.js';
 import { discardHalfMade } from './create.js';
 import { clearStaging } from './fast-forward.js';
@@ -12,7 +13,7 @@ import { filesWithNoCopy, findInGit } from './no-copy.js';
 import { removeTree } from './paths.js';
 import { checkoutOfBranch, keepRemoved, removedRef, saveRegisteredCommits, unregister } from './registration.js';
 import { saveSubmoduleCommits } from './submodules.js';
-import { mergeTrees, readWork, squashRef, withSquashed, withStaged } from './work.js';
+import { readWork, squashRef, withSquashed, withStaged } from './work.js';
 import { asidePath, conditionOf, headOf, repositoryOf, withWorktree, withWorktreeList } from './worktrees.js';
 import type { Worktree } from './worktrees.js';
 

@@ -1,9 +1,10 @@
 // Which files of a working tree differ from its HEAD.
 import { lstatSync } from 'node:fs';
 import type { RawPath } from '../../snapshot/names.js';
+import { rawFields } from '../host/listings.js';
 import type { HostRepository } from '../host/repository.js';
 import { needingWithheldFilter } from './filters.js';
-import { below, rawFields } from './paths.js';
+import { below } from './paths.js';
 
 const ENTRY_TIMES = /([^\0]+)\0 {2}ctime: (\d+):(\d+)\n {2}mtime: (\d+):(\d+)\n(?: {2}.*\n){2} {2}size.*\n/g;
 

@@ -5,12 +5,12 @@ import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { toText } from '../../snapshot/names.js';
 import { GitFiles } from '../files/git-files.js';
+import { GITLINK_MODE, rawFields } from '../host/listings.js';
 import { listModules } from '../host/locate.js';
 import { HostRepository } from '../host/repository.js';
 import { fieldsOf } from '../host/run.js';
-import { withDraftIndex } from './draft-index.js';
+import { withDraftIndex } from '../host/draft-index.js';
 import { reportUnfiltered } from './filters.js';
-import { GITLINK_MODE, rawFields } from './paths.js';
 
 const LOCAL_ONLY = { GIT_ALLOW_PROTOCOL: 'file' };
 

@@ -1,13 +1,13 @@
-// A worktree's work as one commit, and what joining it to the checkout would give. No file is touched here.
+// A worktree's work as one commit. No file is touched here.
 import { accessSync, constants } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
 import { toText, type RawPath } from '../../snapshot/names.js';
 import { MaskMemory } from '../../state/masked.js';
-import { OUR_IDENTITY, type HostRepository } from '../host/repository.js';
-import { fieldsOf, gitFailure } from '../host/run.js';
-import { withDraftIndex } from './draft-index.js';
+import { withDraftIndex } from '../host/draft-index.js';
+import { rawInput } from '../host/listings.js';
+import { commitAsSandbox } from '../host/merging.js';
 import { needingWithheldFilter } from './filters.js';
-import { below, rawInput, statBelow } from './paths.js';
+import { below, statBelow } from './paths.js';
 import { uncommittedPaths } from './status.js';
 import { headOf, repositoryOf, type Worktree } from './worktrees.js';
 
@@ -24,18 +24,6 @@ export interface Work {
   leftOut: string[];
   /** Masked files that git no longer ignores, which no commit of ours may hold. */
   secrets: string[];
-}
-
-export function commitTree(
-  repository: HostRepository,
-  tree: string,
-  parents: readonly string[],
-  message: string,
-  env: Record<string, string> = {},
-  flags: string[] = [],
-): Promise<string> {
-  const args = ['commit-tree', ...flags, ...parents.flatMap((parent) => ['-p', parent]), tree];
-  return repository.run(args, { env, input: `${message}\n` });
 }
 
 function isUnreadable(root: string, path: RawPath): boolean {
@@ -74,7 +62,7 @@ export async function readWork({ path, name }: Worktree): Promise<Work> {
     return index.run(['write-tree']);
   });
   if (tree === committed) return { ...work, tree, commit: head };
-  const commit = await commitTree(repository, tree, [head], `Uncommitted work in ${name}`, OUR_IDENTITY);
+  const commit = await commitAsSandbox(repository, tree, [head], `Uncommitted work in ${name}`);
   return { ...work, tree, commit };
 }
 
@@ -88,8 +76,8 @@ export async function withStaged({ path, name }: Worktree, work: Work): Promise<
     return index.run(['write-tree']);
   });
   if (tree === work.tree || tree === (await repository.resolve(`${work.head}^{tree}`))) return work.commit;
-  const staged = await commitTree(repository, tree, [work.head], `Staged work in ${name}`, OUR_IDENTITY);
-  return commitTree(repository, work.tree, [work.head, staged], `Uncommitted work in ${name}`, OUR_IDENTITY);
+  const staged = await commitAsSandbox(repository, tree, [work.head], `Staged work in ${name}`);
+  return commitAsSandbox(repository, work.tree, [work.head, staged], `Uncommitted work in ${name}`);
 }
 
 /**
@@ -109,7 +97,7 @@ export async function recordSquash(worktree: Worktree, head: string, squash: str
   const checkout = repositoryOf(worktree.checkout);
   const last = await lastSquash(worktree, head);
   const parents = [squash, source, ...(last ? [last] : [])];
-  const record = await commitTree(checkout, `${squash}^{tree}`, parents, 'Squashed', OUR_IDENTITY);
+  const record = await commitAsSandbox(checkout, `${squash}^{tree}`, parents, 'Squashed');
   await checkout.moveRefs([{ name: squashRef(worktree), to: record, force: true }], { reason: 'squashed' });
 }
 
@@ -117,19 +105,5 @@ export async function recordSquash(worktree: Worktree, head: string, squash: str
 export async function withSquashed(worktree: Worktree, head: string): Promise<string> {
   const record = await lastSquash(worktree, head);
   if (!record) return head;
-  return commitTree(repositoryOf(worktree.checkout), `${head}^{tree}`, [head, record], 'Squashed before', OUR_IDENTITY);
-}
-
-export async function mergeTrees(
-  repository: HostRepository,
-  ours: string,
-  theirs: string,
-): Promise<{ tree: string; conflicts: string[] }> {
-  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
-  const { status, stdout, stderr } = await repository.ask(args);
-  const [tree, ...conflicts] = fieldsOf(stdout.toString());
-  // Git reports an object that it could not write, and may then go on as if the file were in conflict.
-  if (tree === undefined || /^(error|fatal): /m.test(stderr)) throw gitFailure(args, repository.tree!, stderr);
-  // Some conflicts, such as a directory that was renamed two ways, name no file.
-  return { tree, conflicts: status === 1 && conflicts.length === 0 ? ['a renamed directory'] : conflicts };
+  return commitAsSandbox(repositoryOf(worktree.checkout), `${head}^{tree}`, [head, record], 'Squashed before');
 }

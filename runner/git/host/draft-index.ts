@@ -1,10 +1,12 @@
 // Git works on a copy of the index, so a kill leaves the real one whole and unlocked.
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { RawPath } from '../../snapshot/names.js';
 import { stateDirectory } from '../../state/home.js';
 import { draftName, isAbandoned } from '../files/drafts.js';
 import { stampOf } from '../files/git-files.js';
-import type { CommandOptions, HostRepository } from '../host/repository.js';
+import { rawInput, type Version } from './listings.js';
+import type { CommandOptions, HostRepository } from './repository.js';
 
 export class DraftIndex {
   /** The real index, as it was when it was copied. */
@@ -36,6 +38,16 @@ export class DraftIndex {
   private backdate(): void {
     const { modified } = this.original;
     if (modified) utimesSync(this.path, modified, modified);
+  }
+
+  /** An entry with no version is removed. */
+  async setEntries(entries: readonly (readonly [RawPath, Version | undefined])[]): Promise<void> {
+    const present = entries.flatMap(([path, version]) => (version ? `${version.mode} ${version.id}\t${path}` : []));
+    const absent = entries.flatMap(([path, version]) => (version ? [] : path));
+    const config = { 'core.ignoreStat': 'false' };
+    if (absent.length > 0)
+      await this.run(['update-index', '--force-remove', '-z', '--stdin'], { input: rawInput(absent) });
+    await this.run(['update-index', '-z', '--index-info'], { input: rawInput(present), config });
   }
 
   /** Notes which files are as the index has them. */
