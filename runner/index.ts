@@ -5,12 +5,12 @@ import { SandboxError } from './common/errors.js';
 import { guardContext, type GuardOptions } from './config/guard-context.js';
 
 export { SandboxError };
-export { startSession, type Session, type SessionOptions, type DiffResult } from './session/start.js';
-export type { ExecOptions, ExecResult, Process, SpawnOptions } from './session/exec.js';
+export { startSession, type Session, type SessionOptions, type DiffResult } from './sdk/session.js';
+export type { ExecOptions, ExecResult, Process, SpawnOptions } from './sdk/exec.js';
 export type { CommandEntry } from './audit/entry.js';
 export type { Action, Risk, Verdict } from './classifier/verdict.js';
-export type { ApprovalAnswer, PendingApproval } from './session/control.js';
-export type { Changes, Checkpoint, RollbackResult } from './session/history.js';
+export type { ApprovalAnswer, PendingApproval } from './session/control/socket.js';
+export type { Changes, Checkpoint, RollbackResult } from './session/actions/history.js';
 export type { GuardOptions };
 
 /** Judges a shell command, or an instruction given as `{ text }`, as `sandbox check` does. It needs no engine. */

@@ -16,6 +16,7 @@ const SERVICES = [
   'network',
   'snapshot',
   'state',
+  'workspace',
 ];
 
 /** What each part may import, beside itself, `common` and `host`. `host` itself stands on `common` and `state`. */
@@ -35,9 +36,11 @@ const MAY_IMPORT = {
   move: ['git', 'snapshot', 'state'],
   network: ['audit', 'channel', 'config', 'engine', 'state'],
   agents: ['channel', 'engine', 'network', 'state'],
+  workspace: ['engine', 'git', 'state'],
   session: SERVICES,
+  sdk: [...SERVICES, 'session'],
   server: [...SERVICES, 'session'],
-  'index.ts': [...SERVICES, 'session'],
+  'index.ts': [...SERVICES, 'session', 'sdk'],
   cli: [...SERVICES, 'session', 'server', 'supervisor'],
 };
 

@@ -1,5 +1,5 @@
 import { printable } from '../common/text.js';
-import { callSession, findLiveSession } from '../session/control-client.js';
+import { callSession, findLiveSession } from '../session/control/client.js';
 import { defineVerb } from './support/define-verb.js';
 import { say, stderrReporter } from './support/output.js';
 

@@ -1,4 +1,4 @@
-import { listWaiting } from '../session/waiting.js';
+import { listWaiting } from '../session/approvals/waiting.js';
 import { answer, describeWaiting } from './support/answer.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say } from './support/output.js';

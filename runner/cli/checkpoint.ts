@@ -1,5 +1,5 @@
 import { count, formatBytes, table } from '../common/text.js';
-import { listCheckpoints, takeCheckpoint } from '../session/history.js';
+import { listCheckpoints, takeCheckpoint } from '../session/actions/history.js';
 import { findSession } from '../state/sessions.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
 import { printJson, stderrReporter } from './support/output.js';

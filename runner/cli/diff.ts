@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { count, listSome, printable } from '../common/text.js';
-import { diffSession, type SessionDiff } from '../session/history.js';
+import { diffSession, type SessionDiff } from '../session/actions/history.js';
 import { warnings } from '../snapshot/changes.js';
 import { findSession } from '../state/sessions.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';

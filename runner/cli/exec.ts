@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { SandboxError } from '../common/errors.js';
 import { isWithin } from '../common/files.js';
 import { readEnvFlags } from '../config/values.js';
-import { findLiveSession } from '../session/control-client.js';
+import { findLiveSession } from '../session/control/client.js';
 import { defineVerb, sessionPositional } from './support/define-verb.js';
 import { joinCommand } from './support/join.js';
 

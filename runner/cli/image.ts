@@ -4,7 +4,7 @@ import { loadSettings } from '../config/load.js';
 import { findEndpoint } from '../engine/docker/endpoint.js';
 import { buildImage } from '../engine/docker/engine.js';
 import { readHost } from '../host/host.js';
-import { projectSecrets } from '../session/secrets.js';
+import { projectSecrets } from '../workspace/secrets.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, stderrReporter } from './support/output.js';

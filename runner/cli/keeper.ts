@@ -8,7 +8,7 @@ import { doubtedFiles } from '../engine/compose/team-guard.js';
 import { git } from '../git/host/run.js';
 import { recoverImports } from '../git/import/recover.js';
 import { startServer } from '../server/server.js';
-import { callSession } from '../session/control-client.js';
+import { callSession } from '../session/control/client.js';
 import { projectDirectory } from '../state/projects.js';
 import { isLive, listSessions } from '../state/sessions.js';
 import type { Main } from './support/define-verb.js';

@@ -1,7 +1,7 @@
 import { count, shellQuote, shorten, table } from '../common/text.js';
 import { recoverImports } from '../git/import/recover.js';
 import { listWorktrees, type WorktreeStatus } from '../git/worktree/list.js';
-import type { PendingApproval } from '../session/control.js';
+import type { PendingApproval } from '../session/control/socket.js';
 import { findProject } from '../state/find-project.js';
 import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
@@ -35,7 +35,7 @@ async function rowsOf(project: string, all: boolean): Promise<Row[]> {
   const live = sessions.filter(isLive);
   const [worktrees, waiting] = await Promise.all([
     listWorktrees(project),
-    live.length > 0 ? (await import('../session/control-client.js')).waitingApprovals(live) : [],
+    live.length > 0 ? (await import('../session/control/client.js')).waitingApprovals(live) : [],
   ]);
   const unclaimed = new Map(worktrees.map((worktree) => [worktree.path, worktree]));
   let ended = 0;

@@ -1,6 +1,6 @@
 import { count, listSome, printable, shellQuote } from '../common/text.js';
 import type { MergeResult } from '../git/worktree/merge.js';
-import { merge } from '../session/worktree-actions.js';
+import { merge } from '../session/actions/worktrees.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';

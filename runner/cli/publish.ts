@@ -1,4 +1,4 @@
-import { callSession, findLiveSession } from '../session/control-client.js';
+import { callSession, findLiveSession } from '../session/control/client.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, stderrReporter } from './support/output.js';
 

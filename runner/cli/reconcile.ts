@@ -1,5 +1,5 @@
 import { listSome, printable } from '../common/text.js';
-import { reconcileSession } from '../session/reconcile.js';
+import { reconcileSession } from '../session/actions/reconcile.js';
 import { findSession } from '../state/sessions.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';

@@ -1,4 +1,4 @@
-import { remove } from '../session/worktree-actions.js';
+import { remove } from '../session/actions/worktrees.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { count, listSome, printable } from '../common/text.js';
-import { applyRollback, planRollback, type RollbackPlan, type RollbackRequest } from '../session/history.js';
-import { describeOpen, refuseOpen } from '../session/open-databases.js';
+import { applyRollback, planRollback, type RollbackPlan, type RollbackRequest } from '../session/actions/history.js';
+import { describeOpen, refuseOpen } from '../session/actions/open-databases.js';
 import { bulkDirectory } from '../snapshot/dependencies.js';
 import { pinPrefix } from '../snapshot/repository/pins.js';
 import { isEmpty } from '../snapshot/rollback/rollback.js';

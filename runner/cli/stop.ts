@@ -1,7 +1,7 @@
 import { ignoring } from '../common/debug.js';
 import { printable } from '../common/text.js';
-import { callSession } from '../session/control-client.js';
-import { nameWithPid, TELL_AFTER_MS, UnansweringSession } from '../session/control-patience.js';
+import { callSession } from '../session/control/client.js';
+import { nameWithPid, TELL_AFTER_MS, UnansweringSession } from '../session/control/patience.js';
 import { findSession, isLive } from '../state/sessions.js';
 import { defineVerb, sessionPositional } from './support/define-verb.js';
 import { awaitEnding } from './support/ending.js';

@@ -3,7 +3,7 @@ import { lstatSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { readText, unlessMissing } from '../common/files.js';
 import { locateRepository } from '../git/host/locate.js';
-import { toText } from '../snapshot/names.js';
+import { toText } from '../common/raw-path.js';
 import { CTIME, field, INODE, namesOf, SIZE } from '../snapshot/walk/folder.js';
 import { readStatCache } from '../snapshot/walk/stat-cache.js';
 import { firstPath, projectFile } from '../state/place.js';

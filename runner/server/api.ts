@@ -1,8 +1,8 @@
 // What the server and the page say to each other.
 import type { StoredEntry } from '../audit/layout.js';
 import type { Action } from '../classifier/verdict.js';
-import type { listCheckpoints, SessionDiff } from '../session/history.js';
-import type { Waiting } from '../session/waiting.js';
+import type { listCheckpoints, SessionDiff } from '../session/actions/history.js';
+import type { Waiting } from '../session/approvals/waiting.js';
 
 export type Counts = Record<Action, number>;
 

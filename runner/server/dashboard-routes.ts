@@ -1,6 +1,6 @@
 import * as v from 'valibot';
-import { listCheckpoints } from '../session/history.js';
-import { answerWaiting, listWaiting } from '../session/waiting.js';
+import { listCheckpoints } from '../session/actions/history.js';
+import { answerWaiting, listWaiting } from '../session/approvals/waiting.js';
 import { listSessions, type SessionRecord } from '../state/sessions.js';
 import type { Activity } from './activity/activity.js';
 import type { Filter } from './api.js';

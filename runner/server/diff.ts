@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { parsePatch, type StructuredPatch } from 'diff';
 import { shorten } from '../common/text.js';
-import { diffSession } from '../session/history.js';
+import { diffSession } from '../session/actions/history.js';
 import type { SessionRecord } from '../state/sessions.js';
 import type { Diff, FileDiff } from './api.js';
 

@@ -10,7 +10,7 @@ import type { Checkpoint, CheckpointKind, Scope, Snapshot } from '../snapshot/ch
 import { compare } from '../snapshot/compare.js';
 import { pruneIfDue } from '../snapshot/expiry.js';
 import { StoreLimits } from '../snapshot/limits.js';
-import type { RawPath } from '../snapshot/names.js';
+import type { RawPath } from '../common/raw-path.js';
 import { Recorder, type CaptureOptions } from '../snapshot/recorder.js';
 import { removalTargets, type Command } from '../snapshot/removal-targets.js';
 import { resolveAll } from '../snapshot/repository/locate.js';

@@ -11,11 +11,11 @@ import { lastSurvey, type Survey } from '../snapshot/survey.js';
 import { stateHome } from '../state/home.js';
 import { privateHome } from '../state/projects.js';
 import { sessionDirectory, type SessionRecord } from '../state/sessions.js';
-import { trackGuards, type Guard } from './guards.js';
-import { prepareHusky } from './husky.js';
+import { trackGuards, type Guard } from '../workspace/guards.js';
+import { prepareHusky } from '../workspace/husky.js';
 import { connectInside, type GateEvent, type Inside } from './inside.js';
-import { planMounts } from './plan.js';
-import { maskSecrets, type Mask } from './secrets.js';
+import { planMounts } from '../workspace/plan.js';
+import { maskSecrets, type Mask } from '../workspace/secrets.js';
 
 export interface ContainerRequest {
   record: SessionRecord;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Launch } from '../agents/launch.js';
 import { BrokenCommand, type CommandRequest, type RunningCommand } from '../channel/command.js';
+import { ignoring } from '../common/debug.js';
 import { EXIT_FAILURE, messageOf, SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
@@ -10,12 +11,12 @@ import type { Anchor } from '../move/anchor.js';
 import type { Network } from '../network/network.js';
 import type { Changes } from '../snapshot/changes.js';
 import { checkoutOf, saveSession, type SessionRecord } from '../state/sessions.js';
-import { isApproval, type Approvals, type Question } from './approvals.js';
+import { isApproval, type Approvals, type Question } from './approvals/approvals.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { OpenContainer } from './container.js';
-import { watchMasks } from './mask-watch.js';
+import { watchMasks } from '../workspace/mask-watch.js';
 import { followMove } from './moved.js';
-import { Screen } from './screen.js';
+import { Screen } from './terminal/screen.js';
 
 export interface Parts {
   record: SessionRecord;
@@ -75,10 +76,10 @@ export class LiveSession {
       await container.inside.freeze();
       const resume = await checkpoints.pause();
       try {
-        await container.git.sync();
-        return await work();
+        return await container.git.between(work);
       } finally {
-        await container.git.sync().finally(() => (resume(), container.inside.thaw().catch(() => {})));
+        resume();
+        await container.inside.thaw().catch(ignoring('a container that has ended needs no thaw'));
       }
     });
     this.frozen = turn.catch(() => {});

@@ -20,16 +20,16 @@ import { openNetwork } from '../network/network.js';
 import { findProject } from '../state/find-project.js';
 import { keepReserve, stateDirectory, stateHome } from '../state/home.js';
 import { sessionDirectory } from '../state/sessions.js';
-import { Approvals } from './approvals.js';
-import { checkMount, checkProject } from './boundaries.js';
+import { Approvals } from './approvals/approvals.js';
+import { checkMount, checkProject } from '../workspace/boundaries.js';
 import { startCheckpoints } from './checkpoints.js';
 import { abandon, openContainer, type OpenContainer } from './container.js';
-import { serveControl } from './control-server.js';
+import { serveControl } from './control/server.js';
 import { baseEnvironment, localeOf } from './environment.js';
 import { LiveSession } from './live.js';
 import { followingRecord } from './moved.js';
 import { checkName, registerSession } from './record.js';
-import { projectSecrets } from './secrets.js';
+import { projectSecrets } from '../workspace/secrets.js';
 import { handleVerdicts } from './verdicts.js';
 
 export interface OpenOptions {

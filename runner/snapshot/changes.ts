@@ -4,7 +4,7 @@ import { count, listSome } from '../common/text.js';
 import { isTree, type Change } from './compare.js';
 import { bulkDirectory } from './dependencies.js';
 import { isDirectory } from './modes.js';
-import { parentPath, toText } from './names.js';
+import { parentPath, toText } from '../common/raw-path.js';
 import { describeItem, type GitChange } from './repository/compare-git.js';
 
 export type Status = 'added' | 'modified' | 'deleted';

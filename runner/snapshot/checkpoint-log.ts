@@ -8,7 +8,7 @@ import { Damage, parseStored } from '../common/stored.js';
 import { printable } from '../common/text.js';
 import { sessionDirectory } from '../state/sessions.js';
 import type { Tag } from './caches/claim.js';
-import type { RawPath } from './names.js';
+import type { RawPath } from '../common/raw-path.js';
 import type { Tracked } from './repository/locate.js';
 
 /** The project at one moment. */

@@ -1,5 +1,5 @@
 import { isDirectory } from './modes.js';
-import { childPath, type RawPath } from './names.js';
+import { childPath, type RawPath } from '../common/raw-path.js';
 import type { Snapshot } from './checkpoint-log.js';
 import type { ObjectReader } from './store/object-reader.js';
 import { readTree, type Entry } from './store/tree-format.js';

@@ -2,7 +2,7 @@
 import { lstatSync } from 'node:fs';
 import { isLive } from '../state/sessions.js';
 import { compare } from './compare.js';
-import { ancestorsOf, toRaw, toSystem, type RawPath } from './names.js';
+import { ancestorsOf, toRaw, toSystem, type RawPath } from '../common/raw-path.js';
 import { capturePresent } from './present.js';
 import type { Recorder } from './recorder.js';
 import type { ObjectReader } from './store/object-reader.js';

@@ -4,7 +4,7 @@ import type { SessionRecord } from '../state/sessions.js';
 import type { Caches } from './caches/caches.js';
 import { TagLedger } from './caches/ledger.js';
 import type { Scope } from './checkpoint-log.js';
-import { isAtOrBelow, toRaw, type RawPath } from './names.js';
+import { isAtOrBelow, toRaw, type RawPath } from '../common/raw-path.js';
 import { lastSurvey } from './survey.js';
 import { unsavedIn } from './unsaved/list.js';
 import { chooseOversize, fileSizes, fittingFileSize, pendingSizes, sizeInStore } from './walk/budget.js';

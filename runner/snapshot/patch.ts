@@ -6,7 +6,7 @@ import { join, relative } from 'node:path';
 import { spawnGit } from '../git/host/run.js';
 import type { Change } from './compare.js';
 import { isDirectory } from './modes.js';
-import { baseName, parentPath, type RawPath } from './names.js';
+import { baseName, parentPath, type RawPath } from '../common/raw-path.js';
 import { looseObject } from './store/object-writer.js';
 import { makeReaderDirectory } from './store/readers.js';
 import type { Store } from './store/store.js';

@@ -10,7 +10,7 @@ import type { SessionRecord } from '../state/sessions.js';
 import { Caches, judgeBy, untouchedIn, watchedCaches } from './caches/caches.js';
 import { CheckpointLog, type Checkpoint, type CheckpointKind, type Scope, type Snapshot } from './checkpoint-log.js';
 import { findTorn } from './databases/torn.js';
-import { isAtOrBelow, type RawPath } from './names.js';
+import { isAtOrBelow, type RawPath } from '../common/raw-path.js';
 import { openingScan, shedBy } from './opening.js';
 import { captureGit, type CapturedGit } from './repository/capture-git.js';
 import { GitComparer } from './repository/compare-git.js';

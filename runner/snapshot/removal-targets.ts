@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { isWithin } from '../common/files.js';
-import { toRaw, type RawPath } from './names.js';
+import { toRaw, type RawPath } from '../common/raw-path.js';
 
 export interface Command {
   argv: readonly string[];

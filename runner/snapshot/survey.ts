@@ -7,7 +7,7 @@ import { readCache } from '../common/stored.js';
 import { projectDirectory } from '../state/projects.js';
 import { bulkDirectory } from './dependencies.js';
 import { isDirectory, isFile, isSocket } from './modes.js';
-import { childPath, toRaw, toText, type RawPath } from './names.js';
+import { childPath, toRaw, toText, type RawPath } from '../common/raw-path.js';
 import { isDue, rest } from './pace.js';
 import { field, foldersOf, MODE, namesOf, ROW, SPECIAL, STATE, UNREADABLE, type Folder } from './walk/folder.js';
 

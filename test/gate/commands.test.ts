@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { withFrozenSession } from '../../runner/session/control-client.js';
+import { withFrozenSession } from '../../runner/session/control/client.js';
 import { BIN, workspace } from '../support/cli.js';
 import { describeEachEngine } from '../support/engines.js';
 import { openSession } from '../support/sdk.js';

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { applyRollback, listCheckpoints } from '../../runner/session/history.js';
+import { applyRollback, listCheckpoints } from '../../runner/session/actions/history.js';
 import { removalTargets } from '../../runner/snapshot/removal-targets.js';
 import { many, project } from './support.js';
 

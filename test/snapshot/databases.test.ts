@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { applyRollback } from '../../runner/session/history.js';
+import { applyRollback } from '../../runner/session/actions/history.js';
 import { Recorder } from '../../runner/snapshot/recorder.js';
 import { BIN } from '../support/cli.js';
 import { CREATE, background, crashAfter, rows } from './database-support.js';

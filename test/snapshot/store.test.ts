@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { applyRollback, listCheckpoints } from '../../runner/session/history.js';
+import { applyRollback, listCheckpoints } from '../../runner/session/actions/history.js';
 import { pruneProject } from '../../runner/snapshot/expiry.js';
 import { Store } from '../../runner/snapshot/store/store.js';
 import { sessionPath } from '../../runner/state/sessions.js';

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { applyRollback, diffSession } from '../../runner/session/history.js';
-import { startSession } from '../../runner/session/start.js';
+import { applyRollback, diffSession } from '../../runner/session/actions/history.js';
+import { startSession } from '../../runner/sdk/session.js';
 import { pruneProject } from '../../runner/snapshot/expiry.js';
 import { describeEngine } from '../support/engines.js';
 import { CACHE_TAG, project } from './support.js';

@@ -1,8 +1,8 @@
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
-import type { ApprovalAnswer } from '../../session/control.js';
+import type { ApprovalAnswer } from '../../session/control/socket.js';
 import { describeApproval } from '../../session/terminal/prompt.js';
-import { answerWaiting, listWaiting, type Waiting } from '../../session/waiting.js';
+import { answerWaiting, listWaiting, type Waiting } from '../../session/approvals/waiting.js';
 import { say, stderrReporter } from './output.js';
 
 export function describeWaiting(waiting: Waiting[]): string {

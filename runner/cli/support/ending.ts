@@ -4,8 +4,8 @@ import { readText } from '../../common/files.js';
 import { printable } from '../../common/text.js';
 import { isLive, NOTICES_FILE, readSession, sessionPath, type SessionRecord } from '../../state/sessions.js';
 import { isAlive } from '../../common/owner.js';
-import { pingSession } from '../../session/control-client.js';
-import { reportSilence } from '../../session/control-patience.js';
+import { pingSession } from '../../session/control/client.js';
+import { reportSilence } from '../../session/control/patience.js';
 import { say, stderrReporter } from './output.js';
 
 const POLL_MS = 25;

@@ -1,5 +1,5 @@
 import { remoteCommand, type CommandRequest } from '../../channel/command.js';
-import { watchApprovals, withSessionLink, type SessionLink } from '../../session/control-client.js';
+import { watchApprovals, withSessionLink, type SessionLink } from '../../session/control/client.js';
 import { Terminal } from '../../session/terminal/terminal.js';
 import { stderrReporter } from './output.js';
 import { forwardSignals } from './signals.js';

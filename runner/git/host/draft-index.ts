@@ -1,7 +1,7 @@
 // Git works on a copy of the index, so a kill leaves the real one whole and unlocked.
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { RawPath } from '../../snapshot/names.js';
+import type { RawPath } from '../../common/raw-path.js';
 import { stateDirectory } from '../../state/home.js';
 import { draftName, isAbandoned } from '../files/drafts.js';
 import { stampOf } from '../files/git-files.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isWithin } from '../../common/files.js';
 import { listSome, printable } from '../../common/text.js';
-import { toRaw, toText, type RawPath } from '../../snapshot/names.js';
+import { toRaw, toText, type RawPath } from '../../common/raw-path.js';
 import { shortName, symbolicTarget } from '../files/refs.js';
 import { withDraftIndex } from '../host/draft-index.js';
 import { GITLINK_MODE, rawFields, treeChanges, type Version } from '../host/listings.js';

@@ -66,6 +66,7 @@ export class Watcher {
   private queue: Promise<void> = Promise.resolve();
   private timer?: NodeJS.Timeout;
   private stopped = false;
+  private isPaused = false;
 
   constructor(
     private readonly journal: Journal,
@@ -83,7 +84,23 @@ export class Watcher {
   }
 
   start(): void {
-    if (!this.stopped) this.timer = setTimeout(() => void this.sync('poll').then(() => this.start()), POLL_MS).unref();
+    const poll = async (): Promise<void> => {
+      if (!this.isPaused) await this.sync('poll');
+      this.start();
+    };
+    if (!this.stopped) this.timer = setTimeout(() => void poll(), POLL_MS).unref();
+  }
+
+  /** Runs `work` between two passes, with no poll to meet its half-done changes to the repository. */
+  async between<T>(work: () => T | Promise<T>): Promise<T> {
+    this.isPaused = true;
+    try {
+      await this.sync('checkpoint');
+      return await work();
+    } finally {
+      this.isPaused = false;
+      await this.sync('checkpoint');
+    }
   }
 
   async stop(): Promise<void> {

@@ -52,6 +52,8 @@ export interface PrivateGit {
   env: Record<string, string>;
   /** Brings both sides in step now, deletions included: call it before each checkpoint. */
   sync(): Promise<void>;
+  /** Brings both sides in step before and after `work`, and leaves them alone meanwhile. */
+  between<T>(work: () => T | Promise<T>): Promise<T>;
   /** Keeps them in step from now on. */
   watch(): void;
   /** Imports all that is left; says what did not arrive. No process of the container may still run. */
@@ -189,6 +191,7 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
       mounts,
       env: {},
       sync: () => watcher.sync('checkpoint'),
+      between: (work) => watcher.between(work),
       watch: () => watcher.start(),
       finish: () => (ending ??= watcher.stop().then(() => finishImport(journal, reporter))),
       leave: () =>

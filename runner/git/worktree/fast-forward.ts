@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, unlinkSy
 import { join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
-import { ancestorsOf, childPath, parentPath, toText, type RawPath } from '../../snapshot/names.js';
+import { ancestorsOf, childPath, parentPath, toText, type RawPath } from '../../common/raw-path.js';
 import { symbolicTarget } from '../files/refs.js';
 import type { HostRepository } from '../host/repository.js';
 import { withDraftIndex } from '../host/draft-index.js';

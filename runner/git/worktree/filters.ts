@@ -1,7 +1,7 @@
 // Files that need a git filter which never runs on the host, since a session could have written its program.
 import type { Reporter } from '../../common/reporter.js';
 import { listSome } from '../../common/text.js';
-import { toText, type RawPath } from '../../snapshot/names.js';
+import { toText, type RawPath } from '../../common/raw-path.js';
 import { rawFields, rawInput } from '../host/listings.js';
 import type { HostRepository } from '../host/repository.js';
 

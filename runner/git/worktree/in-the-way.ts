@@ -1,7 +1,7 @@
 // What a merge changes in the checkout, and which of the user's own work that would overwrite.
 // A file that is already as the merge wants it is in nobody's way, which is how a second run finishes the first.
 import { readdirSync, type Stats } from 'node:fs';
-import { ancestorsOf, childPath, type RawPath } from '../../snapshot/names.js';
+import { ancestorsOf, childPath, type RawPath } from '../../common/raw-path.js';
 import { stampOf } from '../files/git-files.js';
 import { GITLINK_MODE, rawFields, treeChanges, type TreeChange, type Version } from '../host/listings.js';
 import type { HostRepository } from '../host/repository.js';

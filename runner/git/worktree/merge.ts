@@ -5,7 +5,7 @@ import { messageOf, SandboxError } from '../../common/errors.js';
 import { writeAtomic } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
-import { toText } from '../../snapshot/names.js';
+import { toText } from '../../common/raw-path.js';
 import { shortName, symbolicTarget } from '../files/refs.js';
 import { commitAsUser, mergeTrees, refuseHalfDone } from '../host/merging.js';
 import { fieldsOf } from '../host/run.js';

@@ -4,7 +4,7 @@ import { createReadStream, readdirSync, readFileSync, readlinkSync, type Stats }
 import { join } from 'node:path';
 import { hasCode } from '../../common/errors.js';
 import { count } from '../../common/text.js';
-import { childPath, toRaw, toText, type RawPath } from '../../snapshot/names.js';
+import { childPath, toRaw, toText, type RawPath } from '../../common/raw-path.js';
 import { HostRepository } from '../host/repository.js';
 import { below, statBelow } from './paths.js';
 import { uncommittedPaths, watchedPaths } from './status.js';

@@ -6,7 +6,7 @@ import { ignoring } from '../../common/debug.js';
 import { messageOf, SandboxError } from '../../common/errors.js';
 import { unlessMissing } from '../../common/files.js';
 import { printable } from '../../common/text.js';
-import { toRaw, toSystem, type RawPath } from '../../snapshot/names.js';
+import { toRaw, toSystem, type RawPath } from '../../common/raw-path.js';
 
 export function below(root: string, path: RawPath): string | Buffer {
   return toSystem(`${toRaw(root)}/${path}`);

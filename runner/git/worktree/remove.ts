@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { count, listSome } from '../../common/text.js';
-import { toRaw, type RawPath } from '../../snapshot/names.js';
+import { toRaw, type RawPath } from '../../common/raw-path.js';
 import { mergeTrees } from '../host/merging.js';
 import { closeJournal, removeDirectories, type Journal } from '../import/journal.js';
 import { discardHalfMade } from './create.js';

@@ -1,6 +1,6 @@
 // Which files of a working tree differ from its HEAD.
 import { lstatSync } from 'node:fs';
-import type { RawPath } from '../../snapshot/names.js';
+import type { RawPath } from '../../common/raw-path.js';
 import { rawFields } from '../host/listings.js';
 import type { HostRepository } from '../host/repository.js';
 import { needingWithheldFilter } from './filters.js';

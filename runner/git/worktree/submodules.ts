@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
-import { toText } from '../../snapshot/names.js';
+import { toText } from '../../common/raw-path.js';
 import { GitFiles } from '../files/git-files.js';
 import { GITLINK_MODE, rawFields } from '../host/listings.js';
 import { listModules } from '../host/locate.js';

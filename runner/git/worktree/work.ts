@@ -1,7 +1,7 @@
 // A worktree's work as one commit. No file is touched here.
 import { accessSync, constants } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
-import { toText, type RawPath } from '../../snapshot/names.js';
+import { toText, type RawPath } from '../../common/raw-path.js';
 import { MaskMemory } from '../../state/masked.js';
 import { withDraftIndex } from '../host/draft-index.js';
 import { rawInput } from '../host/listings.js';

@@ -1,7 +1,7 @@
 // Decides which of the directories that claim to be caches go unsaved.
 import type { Scope, Snapshot } from '../checkpoint-log.js';
 import { bulkDirectory } from '../dependencies.js';
-import { ancestorsOf, isAtOrBelow, type RawPath } from '../names.js';
+import { ancestorsOf, isAtOrBelow, type RawPath } from '../../common/raw-path.js';
 import { TrackedFiles } from '../repository/tracked.js';
 import { isDirectory } from '../modes.js';
 import { CTIME, field, folderAt, foldersOf, MODE, ROW, UNSETTLED, type Folder } from '../walk/folder.js';

@@ -1,7 +1,7 @@
 // How a directory says that it is a cache.
 import { closeSync, fstatSync, readSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
-import { baseName } from '../names.js';
+import { baseName } from '../../common/raw-path.js';
 import { DENIED, REPLACED, type Directory } from '../walk/directory.js';
 
 /** Tells one tag from any other. To write, move or link a tag changes its ctime. */

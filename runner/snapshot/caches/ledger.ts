@@ -7,7 +7,7 @@ import { Damage, readStored } from '../../common/stored.js';
 import { projectDirectory } from '../../state/projects.js';
 import { listSessions, type SessionRecord } from '../../state/sessions.js';
 import { CheckpointLog } from '../checkpoint-log.js';
-import type { RawPath } from '../names.js';
+import type { RawPath } from '../../common/raw-path.js';
 import { isSameTag, type Tag } from './claim.js';
 
 type Judged = Tag & { counts: boolean };

@@ -2,7 +2,7 @@
 import type { Snapshot } from '../checkpoint-log.js';
 import { entryAt, isTree, rootEntry, type Change } from '../compare.js';
 import { isFile, isSymlink } from '../modes.js';
-import { ancestorsOf, baseName, childPath, parentPath, type RawPath } from '../names.js';
+import { ancestorsOf, baseName, childPath, parentPath, type RawPath } from '../../common/raw-path.js';
 import type { ObjectReader } from '../store/object-reader.js';
 import { readTree, type Entry } from '../store/tree-format.js';
 import { Directory, inDirectory } from '../walk/directory.js';

@@ -2,7 +2,7 @@
 import { closeSync, readFileSync, readSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
 import { packageFile } from '../../common/package-files.js';
-import { childPath, isAtOrBelow, type RawPath } from '../names.js';
+import { childPath, isAtOrBelow, type RawPath } from '../../common/raw-path.js';
 import { DENIED, REPLACED, type Directory } from '../walk/directory.js';
 
 interface FileKind {

@@ -3,7 +3,7 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
 import { isDirectory, isFile } from '../modes.js';
-import { childPath, isAtOrBelow, type RawPath } from '../names.js';
+import { childPath, isAtOrBelow, type RawPath } from '../../common/raw-path.js';
 import { isDue, rest } from '../pace.js';
 import { DENIED, inDirectory, REPLACED, type Directory } from '../walk/directory.js';
 import { field, GONE, INODE, MODE, MTIME, namesOf, SAVED, SIZE, STATE, type Folder } from '../walk/folder.js';

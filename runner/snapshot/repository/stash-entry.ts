@@ -5,7 +5,7 @@ import { unlessMissing } from '../../common/files.js';
 import type { Repository } from '../../git/host/locate.js';
 import { HostRepository, OUR_IDENTITY, type CommandOptions } from '../../git/host/repository.js';
 import { MaskMemory } from '../../state/masked.js';
-import { isAtOrBelow, toRaw, toText } from '../names.js';
+import { isAtOrBelow, toRaw, toText } from '../../common/raw-path.js';
 import type { Store } from '../store/store.js';
 
 /** Returns why git can make no entry, or undefined once it has. */

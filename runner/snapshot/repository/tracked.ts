@@ -3,7 +3,7 @@ import { stampOf } from '../../git/files/git-files.js';
 import { checkoutOf } from '../../git/host/ignored.js';
 import { HostRepository } from '../../git/host/repository.js';
 import { fieldsOf } from '../../git/host/run.js';
-import { ancestorsOf, childPath, isAscii, toRaw, toText, type RawPath } from '../names.js';
+import { ancestorsOf, childPath, isAscii, toRaw, toText, type RawPath } from '../../common/raw-path.js';
 
 /** Git tries each pathspec on each entry, so past this many the whole index is quicker. */
 const MOST_PATHSPECS = 50;

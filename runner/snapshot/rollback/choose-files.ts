@@ -3,7 +3,7 @@ import { isTree, signature, type Change } from '../compare.js';
 import type { ChangedDatabase, Databases } from '../databases/changed.js';
 import { isWithinAny } from '../databases/kinds.js';
 import { bulkDirectory } from '../dependencies.js';
-import { ancestorsOf, baseName, isAtOrBelow, type RawPath } from '../names.js';
+import { ancestorsOf, baseName, isAtOrBelow, type RawPath } from '../../common/raw-path.js';
 import type { Authorship, Edit } from './later-edits.js';
 import { TEMPORARY_NAME } from './restore-files.js';
 

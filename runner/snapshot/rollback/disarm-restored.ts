@@ -4,7 +4,7 @@ import { disarmDirectory, disarmPointer } from '../../git/planted/disarm.js';
 import { findRepositories } from '../../git/planted/find-repositories.js';
 import type { Checkpoint } from '../checkpoint-log.js';
 import { compare } from '../compare.js';
-import { toText } from '../names.js';
+import { toText } from '../../common/raw-path.js';
 import type { Recorder } from '../recorder.js';
 import { resolveAll } from '../repository/locate.js';
 import type { ObjectReader } from '../store/object-reader.js';

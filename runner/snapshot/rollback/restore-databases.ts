@@ -3,7 +3,7 @@
 import { isTree, type Change } from '../compare.js';
 import type { ChangedDatabase, Databases } from '../databases/changed.js';
 import { isWithinAny } from '../databases/kinds.js';
-import { ancestorsOf, type RawPath } from '../names.js';
+import { ancestorsOf, type RawPath } from '../../common/raw-path.js';
 import { restoreFiles, withStaged, type RestoreOptions } from './restore-files.js';
 
 /** The changes in the batches in which to make them. */

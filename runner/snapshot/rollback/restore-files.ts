@@ -8,7 +8,7 @@ import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { isTree, type Change } from '../compare.js';
 import { isDirectory, isSymlink, PERMISSIONS } from '../modes.js';
-import { ancestorsOf, baseName, childPath, parentPath, toText, type RawPath } from '../names.js';
+import { ancestorsOf, baseName, childPath, parentPath, toText, type RawPath } from '../../common/raw-path.js';
 import type { ObjectReader } from '../store/object-reader.js';
 import type { Entry } from '../store/tree-format.js';
 import { Directory, inDirectory } from '../walk/directory.js';

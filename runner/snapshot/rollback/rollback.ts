@@ -12,7 +12,7 @@ import {
   type Databases,
   type Obstacle,
 } from '../databases/changed.js';
-import { toText, type RawPath } from '../names.js';
+import { toText, type RawPath } from '../../common/raw-path.js';
 import { capturePresent } from '../present.js';
 import type { Recorder } from '../recorder.js';
 import { describeItem, type GitChange, type GitComparer } from '../repository/compare-git.js';

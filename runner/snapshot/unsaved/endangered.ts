@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
-import { isAtOrBelow, toRaw, toSystem, toText, type RawPath } from '../names.js';
+import { isAtOrBelow, toRaw, toSystem, toText, type RawPath } from '../../common/raw-path.js';
 import type { Command } from '../removal-targets.js';
 import { reachedBy } from './reach.js';
 

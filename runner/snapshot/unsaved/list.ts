@@ -1,4 +1,4 @@
-import { childPath, type RawPath } from '../names.js';
+import { childPath, type RawPath } from '../../common/raw-path.js';
 import { field, namesOf, OVERSIZE, ROW, STATE, UNREADABLE, type Folder } from '../walk/folder.js';
 
 /** A folder that has its tree never changes. */

@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 import { ignoring } from '../../common/debug.js';
 import { isWithin } from '../../common/files.js';
 import { ignoredAmong } from '../../git/host/ignored.js';
-import { toText, type RawPath } from '../names.js';
+import { toText, type RawPath } from '../../common/raw-path.js';
 import type { Command } from '../removal-targets.js';
 import { TrackedFiles } from '../repository/tracked.js';
 

@@ -2,7 +2,7 @@
 import { SandboxError } from '../../common/errors.js';
 import { count } from '../../common/text.js';
 import { isFile } from '../modes.js';
-import { childPath, toRaw, toText, type RawPath } from '../names.js';
+import { childPath, toRaw, toText, type RawPath } from '../../common/raw-path.js';
 import { field, foldersOf, MODE, namesOf, OVERSIZE, PENDING, ROW, SAVED, SIZE, STATE, type Folder } from './folder.js';
 
 /** Each path left out is a mount, so many in one directory are traded for that directory. */

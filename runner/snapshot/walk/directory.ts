@@ -2,7 +2,7 @@ import { chmodSync, closeSync, constants, fchmodSync, fstatSync, openSync } from
 import { hasCode } from '../../common/errors.js';
 import { HAS_DESCRIPTOR_PATHS, NO_SYMLINKS, openNoFollow, pathThrough } from '../../common/no-follow.js';
 import { PERMISSIONS } from '../modes.js';
-import { childPath, toRaw, toSystem, type RawPath } from '../names.js';
+import { childPath, toRaw, toSystem, type RawPath } from '../../common/raw-path.js';
 
 const { O_RDONLY, O_DIRECTORY } = constants;
 const O_PATH = 0o10000000;

@@ -1,6 +1,6 @@
 // What a walk knows of one directory. Entries are rows of a typed array: half a million of them take 50 MB.
 import { isDirectory } from '../modes.js';
-import { childPath, type RawPath } from '../names.js';
+import { childPath, type RawPath } from '../../common/raw-path.js';
 
 export const MODE = 0;
 export const SIZE = 1;

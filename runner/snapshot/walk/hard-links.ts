@@ -13,7 +13,7 @@ import { hasCode } from '../../common/errors.js';
 import { unlessMissing } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { isFile } from '../modes.js';
-import { childPath, toSystem, type RawPath } from '../names.js';
+import { childPath, toSystem, type RawPath } from '../../common/raw-path.js';
 import { isDue, rest } from '../pace.js';
 import { DENIED, inDirectory, REPLACED, type Directory } from './directory.js';
 import { field, foldersOf, INODE, LINKS, MODE, MTIME, namesOf, OVERSIZE, ROW, STATE, type Folder } from './folder.js';

@@ -5,7 +5,7 @@ import { hasCode, SandboxError } from '../../common/errors.js';
 import { count } from '../../common/text.js';
 import { claimOf, type Claim } from '../caches/claim.js';
 import { isDirectory, isFile, isSymlink } from '../modes.js';
-import { childPath, type RawPath } from '../names.js';
+import { childPath, type RawPath } from '../../common/raw-path.js';
 import { isDue, rest } from '../pace.js';
 import { DENIED, REPLACED, type Directory } from './directory.js';
 import { CTIME, INODE, LINKS, MODE, MTIME, OID_BYTES, ROW, SIZE, STATE, UNSETTLED } from './folder.js';

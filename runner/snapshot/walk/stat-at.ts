@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
-import { isAscii, toSystem } from '../names.js';
+import { isAscii, toSystem } from '../../common/raw-path.js';
 import type { Directory } from './directory.js';
 import { CTIME, INODE, LINKS, MODE, MTIME, SIZE } from './folder.js';
 

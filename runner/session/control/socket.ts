@@ -1,6 +1,6 @@
 // A live session's socket, by which other `sandbox` commands reach it. It lies in our state, which no container sees.
 import { closeSync, openSync } from 'node:fs';
-import { sessionPath } from '../state/sessions.js';
+import { sessionPath } from '../../state/sessions.js';
 
 export interface PendingApproval {
   id: string;

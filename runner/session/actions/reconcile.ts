@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
-import { SandboxError } from '../common/errors.js';
-import { isWithin } from '../common/files.js';
-import type { Reporter } from '../common/reporter.js';
-import { printable } from '../common/text.js';
-import { HostRepository } from '../git/host/repository.js';
-import { reconcile, type Reconciled } from '../git/import/reconcile.js';
-import { recoverImports } from '../git/import/recover.js';
-import { isLive, type SessionRecord } from '../state/sessions.js';
-import { withFrozenSession } from './control-client.js';
+import { SandboxError } from '../../common/errors.js';
+import { isWithin } from '../../common/files.js';
+import type { Reporter } from '../../common/reporter.js';
+import { printable } from '../../common/text.js';
+import { HostRepository } from '../../git/host/repository.js';
+import { reconcile, type Reconciled } from '../../git/import/reconcile.js';
+import { recoverImports } from '../../git/import/recover.js';
+import { isLive, type SessionRecord } from '../../state/sessions.js';
+import { withFrozenSession } from '../control/client.js';
 
 /** Joins the session's parked commits and staged work to the user's, in the project or in a repository below it. */
 export async function reconcileSession(

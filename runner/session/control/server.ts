@@ -4,14 +4,14 @@ import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
-import { commandHandlers, type CommandRequest } from '../channel/command.js';
-import { jsonFrame } from '../channel/frames.js';
-import { answering, serveLink, type StreamHandler } from '../channel/link.js';
-import { SandboxError } from '../common/errors.js';
-import { sessionDirectory } from '../state/sessions.js';
-import type { Calls } from './control-client.js';
-import { SOCKET_NAME, withSocketPath } from './control.js';
-import type { LiveSession } from './live.js';
+import { commandHandlers, type CommandRequest } from '../../channel/command.js';
+import { jsonFrame } from '../../channel/frames.js';
+import { answering, serveLink, type StreamHandler } from '../../channel/link.js';
+import { SandboxError } from '../../common/errors.js';
+import { sessionDirectory } from '../../state/sessions.js';
+import type { Calls } from './client.js';
+import { SOCKET_NAME, withSocketPath } from './socket.js';
+import type { LiveSession } from '../live.js';
 
 /** Time for a client to take the end of its command's output, once the session has ended. */
 const LINGER_MS = 1000;

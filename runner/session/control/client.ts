@@ -1,19 +1,19 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { jsonOf, readFrames } from '../channel/frames.js';
-import { connectLink, nextMessage, type Link } from '../channel/link.js';
-import { ignoring } from '../common/debug.js';
-import { hasCode, SandboxError } from '../common/errors.js';
-import type { Holder, Watched } from '../common/holders.js';
-import type { Reporter } from '../common/reporter.js';
-import { printable } from '../common/text.js';
-import type { Published } from '../network/network.js';
-import type { Checkpoint } from '../snapshot/checkpoint-log.js';
-import { findSession, isLive, listLiveSessions, readSession, type SessionRecord } from '../state/sessions.js';
-import { describeSilence, reportSilence, UnansweringSession, waitForSession } from './control-patience.js';
-import { withSocketPath, type ApprovalAnswer, type PendingApproval, type SessionStatus } from './control.js';
-import type { Guard } from './guards.js';
+import { jsonOf, readFrames } from '../../channel/frames.js';
+import { connectLink, nextMessage, type Link } from '../../channel/link.js';
+import { ignoring } from '../../common/debug.js';
+import { hasCode, SandboxError } from '../../common/errors.js';
+import type { Holder, Watched } from '../../common/holders.js';
+import type { Reporter } from '../../common/reporter.js';
+import { printable } from '../../common/text.js';
+import type { Published } from '../../network/network.js';
+import type { Checkpoint } from '../../snapshot/checkpoint-log.js';
+import { findSession, isLive, listLiveSessions, readSession, type SessionRecord } from '../../state/sessions.js';
+import { describeSilence, reportSilence, UnansweringSession, waitForSession } from './patience.js';
+import { withSocketPath, type ApprovalAnswer, type PendingApproval, type SessionStatus } from './socket.js';
+import type { Guard } from '../../workspace/guards.js';
 
 export type { ApprovalAnswer, PendingApproval, SessionStatus };
 

@@ -6,7 +6,7 @@ import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import { formatBytes } from '../common/text.js';
 import { definedVariables } from '../config/options.js';
-import type { LiveSession } from './live.js';
+import type { LiveSession } from '../session/live.js';
 
 export interface SpawnOptions {
   /** Relative to where the session started. */

@@ -1,12 +1,12 @@
 // Who has open the databases that a rollback would change.
-import { messageOf, SandboxError } from '../common/errors.js';
-import { findHolders, type Holder, type Watched } from '../common/holders.js';
-import { printable } from '../common/text.js';
-import type { Database } from '../snapshot/databases/kinds.js';
-import { toRaw, toText, type RawPath } from '../snapshot/names.js';
-import type { OpenDatabase } from '../snapshot/rollback/rollback.js';
-import type { SessionRecord } from '../state/sessions.js';
-import { callSession } from './control-client.js';
+import { messageOf, SandboxError } from '../../common/errors.js';
+import { findHolders, type Holder, type Watched } from '../../common/holders.js';
+import { printable } from '../../common/text.js';
+import type { Database } from '../../snapshot/databases/kinds.js';
+import { toRaw, toText, type RawPath } from '../../common/raw-path.js';
+import type { OpenDatabase } from '../../snapshot/rollback/rollback.js';
+import type { SessionRecord } from '../../state/sessions.js';
+import { callSession } from '../control/client.js';
 
 type Process = OpenDatabase['processes'][number];
 

@@ -1,10 +1,10 @@
 // How long we wait for a live session, and what we say meanwhile.
-import { SandboxError } from '../common/errors.js';
-import { isSuspended } from '../common/owner.js';
-import type { Reporter } from '../common/reporter.js';
-import { watchSilence } from '../common/silence.js';
-import { printable } from '../common/text.js';
-import type { SessionRecord } from '../state/sessions.js';
+import { SandboxError } from '../../common/errors.js';
+import { isSuspended } from '../../common/owner.js';
+import type { Reporter } from '../../common/reporter.js';
+import { watchSilence } from '../../common/silence.js';
+import { printable } from '../../common/text.js';
+import type { SessionRecord } from '../../state/sessions.js';
 
 export const TELL_AFTER_MS = 1500;
 /** A busy session still answers a ping between its steps. */

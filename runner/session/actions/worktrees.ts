@@ -1,21 +1,21 @@
 // Merging and removing a worktree, with regard to the sessions that run or ran in it.
-import { onFullDisk } from '../common/disk.js';
-import { SandboxError } from '../common/errors.js';
-import { isAlive } from '../common/owner.js';
-import type { Reporter } from '../common/reporter.js';
-import { mergeWorktree, type MergeOptions, type MergeResult } from '../git/worktree/merge.js';
-import { listJournals, type Journal } from '../git/import/journal.js';
-import { recoverImports } from '../git/import/recover.js';
-import { removeWorktree, type Removed } from '../git/worktree/remove.js';
-import { findWorktree, type Worktree } from '../git/worktree/worktrees.js';
-import { CheckpointLog } from '../snapshot/checkpoint-log.js';
-import { isDirectory } from '../snapshot/modes.js';
-import { childPath, type RawPath } from '../snapshot/names.js';
-import { withReader, type ObjectReader } from '../snapshot/store/object-reader.js';
-import { Store, storeOwner } from '../snapshot/store/store.js';
-import { readTree } from '../snapshot/store/tree-format.js';
-import { stateHome } from '../state/home.js';
-import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
+import { onFullDisk } from '../../common/disk.js';
+import { SandboxError } from '../../common/errors.js';
+import { isAlive } from '../../common/owner.js';
+import type { Reporter } from '../../common/reporter.js';
+import { mergeWorktree, type MergeOptions, type MergeResult } from '../../git/worktree/merge.js';
+import { listJournals, type Journal } from '../../git/import/journal.js';
+import { recoverImports } from '../../git/import/recover.js';
+import { removeWorktree, type Removed } from '../../git/worktree/remove.js';
+import { findWorktree, type Worktree } from '../../git/worktree/worktrees.js';
+import { CheckpointLog } from '../../snapshot/checkpoint-log.js';
+import { isDirectory } from '../../snapshot/modes.js';
+import { childPath, type RawPath } from '../../common/raw-path.js';
+import { withReader, type ObjectReader } from '../../snapshot/store/object-reader.js';
+import { Store, storeOwner } from '../../snapshot/store/store.js';
+import { readTree } from '../../snapshot/store/tree-format.js';
+import { stateHome } from '../../state/home.js';
+import { isLive, listSessions, type SessionRecord } from '../../state/sessions.js';
 import { takeCheckpoint } from './history.js';
 
 export interface WorktreeReference {

@@ -6,14 +6,14 @@ import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
 import { readHost } from '../host/host.js';
-import type { Approvals } from './approvals.js';
-import type { ApprovalAnswer, PendingApproval } from './control.js';
+import type { Approvals } from '../session/approvals/approvals.js';
+import type { ApprovalAnswer, PendingApproval } from '../session/control/socket.js';
 import { execIn, spawnIn, type ExecOptions, type ExecResult, type Process, type SpawnOptions } from './exec.js';
-import { applyRollback, diffSession, listCheckpoints, takeCheckpoint } from './history.js';
-import type { Changes, Checkpoint, RollbackResult } from './history.js';
-import type { LiveSession } from './live.js';
-import { openSession } from './open.js';
-import { checkOptionsOf } from './sdk-options.js';
+import { applyRollback, diffSession, listCheckpoints, takeCheckpoint } from '../session/actions/history.js';
+import type { Changes, Checkpoint, RollbackResult } from '../session/actions/history.js';
+import type { LiveSession } from '../session/live.js';
+import { openSession } from '../session/open.js';
+import { checkOptionsOf } from './options.js';
 
 /** Settings given here go over the user's and the project's, as flags do. */
 export interface SessionOptions extends Partial<Settings> {

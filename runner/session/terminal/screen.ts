@@ -1,7 +1,7 @@
 // Lets others join the session's main command, and remembers its recent output for them.
 import { PassThrough, Readable, Writable } from 'node:stream';
-import type { RunningCommand, Size } from '../channel/command.js';
-import { SandboxError } from '../common/errors.js';
+import type { RunningCommand, Size } from '../../channel/command.js';
+import { SandboxError } from '../../common/errors.js';
 
 const RECENT_BYTES = 256 << 10;
 /** A viewer this far behind misses output, rather than slow the command down or fill our memory. */

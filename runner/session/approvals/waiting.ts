@@ -1,7 +1,7 @@
 // All that waits for a person on this machine: in live sessions, and from hooks whose agents cannot ask.
-import type { Reporter } from '../common/reporter.js';
-import { answerHookApproval, listHookApprovals } from '../hooks/approvals.js';
-import { callSession, waitingApprovals, type ApprovalAnswer, type PendingApproval } from './control-client.js';
+import type { Reporter } from '../../common/reporter.js';
+import { answerHookApproval, listHookApprovals } from '../../hooks/approvals.js';
+import { callSession, waitingApprovals, type ApprovalAnswer, type PendingApproval } from '../control/client.js';
 
 export type Waiting = PendingApproval & { session?: string };
 
