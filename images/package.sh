@@ -15,8 +15,6 @@ fi
 
 # All else is bundled.
 mkdir /addons
-npm install --prefix /addons --ignore-scripts $(node -p '
-  const { dependencies } = require("/.sandbox/package.json");
-  ["koffi", "node-pty"].map((name) => `${name}@${dependencies[name]}`).join(" ")')
+npm install --prefix /addons --ignore-scripts "koffi@$(node -p 'require("/.sandbox/package.json").dependencies.koffi')"
 mv /addons/node_modules images/team.sh /.sandbox/
 chmod -R u=rwX,go=rX /.sandbox

@@ -29,6 +29,5 @@ export function runtimeFiles(architecture: string = process.arch, koffiAddon?: s
     'package.json': packageFile('package.json'),
     'node_modules/koffi': koffi,
     [`node_modules/${addon}`]: koffiAddon ?? installedPackage(addon, koffi),
-    'node_modules/node-pty': installedPackage('node-pty'),
   };
 }

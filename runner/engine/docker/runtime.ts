@@ -79,9 +79,9 @@ export function runtimeFor(builder: Builder, nodeImage: () => Promise<string>): 
   const { architecture } = daemon.facts;
   const isNative = host.platform === 'linux' && architecture === process.arch;
   const dist = readdirSync(packageFile('dist')).filter((name) => !/\.(?:cache|tmp)$/.test(name));
-  const addons = ['koffi', 'node-pty'].map((name) => `${installedPackage(name)}/package.json`);
-  const own = volumeName(architecture, [...dist.map((name) => packageFile('dist', name)), ...addons]);
-  const node = volumeName(`${isNative ? 'host' : 'image'}-node-${architecture}`, [process.execPath, ...addons]);
+  const addon = `${installedPackage('koffi')}/package.json`;
+  const own = volumeName(architecture, [...dist.map((name) => packageFile('dist', name)), addon]);
+  const node = volumeName(`${isNative ? 'host' : 'image'}-node-${architecture}`, [process.execPath, addon]);
   const put = async (container: Docker.Container, entries: Parameters<typeof archive>[0]): Promise<unknown> =>
     container.putArchive(await archive(entries), { path: '/volume' });
   return {

@@ -1,15 +1,9 @@
-import { closeSync, writeSync } from 'node:fs';
+import { closeSync, constants, openSync, writeSync } from 'node:fs';
 import { Writable, type Readable } from 'node:stream';
 import type { Size } from '../../channel/command.js';
 import { ignoring } from '../../common/debug.js';
 import { hasCode } from '../../common/errors.js';
-import { closeOnExec, libc } from './libc.js';
-
-/** node-pty's own `spawn` forks on this thread and reaps on another, so only its terminal is used. */
-interface NativePty {
-  open(columns: number, rows: number): { master: number; slave: number; pty: string };
-  resize(master: number, columns: number, rows: number, xPixels: number, yPixels: number): void;
-}
+import { libc, must } from './libc.js';
 
 export interface Pty {
   path: string;
@@ -24,6 +18,9 @@ export interface Pty {
 
 const TERMIOS = { bytes: 64, inputFlags: 0, localFlags: 12 };
 const [IUTF8, ECHO] = [0x4000, 0x8];
+// The same on x86-64 and arm64.
+const [TIOCSWINSZ, TIOCGPTN, TIOCSPTLCK] = [0x5414, 0x80045430, 0x40045431];
+const OPEN_FLAGS = constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK;
 const END_OF_INPUT = Buffer.from([4]);
 const FULL_RETRY_MS = 2;
 
@@ -36,11 +33,24 @@ function configure(fd: number, echo: boolean): void {
   libc.tcsetattr(fd, 0, modes);
 }
 
-export async function openPty({ columns, rows }: Size, echo: boolean): Promise<Pty> {
-  const { native } = (await import('node-pty')) as unknown as { native: NativePty };
+function setSize(master: number, { columns, rows }: Size): void {
+  libc.ioctl(master, TIOCSWINSZ, Buffer.from(Uint16Array.of(rows, columns, 0, 0).buffer));
+}
+
+/** Unlocks the terminal's other end, and gives its path. */
+function unlockSlave(master: number): string {
+  const number = Buffer.alloc(4);
+  must(libc.ioctl(master, TIOCSPTLCK, number), 'unlocking a terminal');
+  must(libc.ioctl(master, TIOCGPTN, number), 'naming a terminal');
+  return `/dev/pts/${number.readUInt32LE()}`;
+}
+
+export async function openPty(size: Size, echo: boolean): Promise<Pty> {
   const { ReadStream } = await import('node:tty');
-  const { master, slave, pty: path } = native.open(columns, rows);
-  [master, slave].forEach(closeOnExec);
+  const master = openSync('/dev/ptmx', OPEN_FLAGS);
+  const path = unlockSlave(master);
+  const slave = openSync(path, OPEN_FLAGS);
+  setSize(master, size);
   configure(slave, echo);
   const output = new ReadStream(master);
 
@@ -62,8 +72,8 @@ export async function openPty({ columns, rows }: Size, echo: boolean): Promise<P
     master,
     output,
     input: new Writable({ write: (bytes, _, done) => write(bytes, done), final: (done) => write(END_OF_INPUT, done) }),
-    resize: (size) => {
-      if (!output.destroyed) native.resize(master, size.columns, size.rows, 0, 0);
+    resize(next) {
+      if (!output.destroyed) setSize(master, next);
     },
     foregroundGroup: () => (output.destroyed ? -1 : libc.tcgetpgrp(master)),
     release: () => closeSync(slave),
