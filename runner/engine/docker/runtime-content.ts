@@ -1,9 +1,9 @@
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { attempt } from '../../common/debug.js';
 import { messageOf, SandboxError } from '../../common/errors.js';
 import { readJson } from '../../common/files.js';
+import { shellQuote } from '../../common/text.js';
 import { runNpm } from '../../host/npm.js';
 import { stateDirectory } from '../../state/home.js';
 import { RUNTIME_DIRECTORY } from '../engine.js';
@@ -14,12 +14,21 @@ import type { Builder } from './images.js';
 export const NODE_DIRECTORY = `${RUNTIME_DIRECTORY}-node`;
 export const START = 'start';
 
-/** Parts of glibc that Node itself may not link to, but our addons do. */
-const ADDON_LIBRARIES = ['libutil.so.1', 'libpthread.so.0', 'libdl.so.2', 'librt.so.1'];
-const UNUSED =
-  /^node_modules\/(?:koffi\/(?:doc|vendor|lib)|node-pty\/(?:src|third_party|prebuilds\/(?:win32|darwin).*))$|\.tmp$/;
+const UNUSED = /^node_modules\/koffi\/(?:doc|vendor|lib)$|\.tmp$/;
 
-function ending(target: string): Entry[] {
+/** Prints the loader of the Node at $1, and then its libraries. In shell, as it runs on the host or in an image. */
+const LIST_LIBRARIES = `
+linked=$(ldd "$1" | sed -n 's|^[^/]*\\(/.*\\) (0x.*|\\1|p')
+echo "$linked" | grep '/ld[-.][^/]*$'
+echo "$linked"
+# Parts of glibc that Node itself may not link to, but koffi may.
+libc=$(echo "$linked" | grep '/libc\\.so[^/]*$') || exit 0
+for name in libpthread.so.0 libdl.so.2 librt.so.1; do
+  if [ -e "\${libc%/*}/$name" ]; then echo "\${libc%/*}/$name"; fi
+done`;
+
+/** Written last, so that a volume that has them is whole. */
+function closingEntries(target: string): Entry[] {
   return [
     { name: START, link: target },
     { name: 'whole', content: '' },
@@ -45,37 +54,31 @@ export async function ownEntries(builder: Builder, architecture: string, isNativ
   const entries = Object.entries(files).flatMap(([name, path]) =>
     treeEntries(name, path, (each) => !UNUSED.test(each)),
   );
-  return [...entries, ...ending(`${NODE_DIRECTORY}/${START}`)];
+  return [...entries, ...closingEntries(`${NODE_DIRECTORY}/${START}`)];
 }
 
 export function hostNodeEntries(): Entry[] {
-  const listing = attempt('the missing loader is reported below', () =>
-    execFileSync('ldd', [process.execPath], { encoding: 'utf8', env: { PATH: '/usr/bin:/bin' } }),
-  );
-  const linked: string[] = listing?.match(/\/\S+(?= \(0x)/g) ?? [];
-  const loader = linked.find((path) => /^ld[-.]/.test(basename(path)));
+  const options = { encoding: 'utf8', env: { PATH: '/usr/bin:/bin' } } as const;
+  const { status, stdout } = spawnSync('/bin/sh', ['-ec', LIST_LIBRARIES, 'sh', process.execPath], options);
+  const paths = status === 0 ? stdout.trim().split('\n') : [];
+  const [loader] = paths;
   if (!loader)
     throw new SandboxError(`ldd found no loader for ${process.execPath}. Install ldd, or use --engine bwrap.`);
-  const libc = linked.find((path) => basename(path).startsWith('libc.so')) ?? loader;
-  const extra = ADDON_LIBRARIES.map((name) => join(libc, '..', name)).filter((path) => existsSync(path));
-  const libraries = new Map([...extra, ...linked].map((path) => [`lib/${basename(path)}`, realpathSync(path)]));
+  const libraries = new Map(paths.map((path) => [`lib/${basename(path)}`, realpathSync(path)]));
   return [
     { name: 'node', file: process.execPath },
     ...[...libraries].map(([name, file]) => ({ name, file })),
-    ...ending(`lib/${basename(loader)}`),
+    ...closingEntries(`lib/${basename(loader)}`),
   ];
 }
 
-/** The same as `hostNodeEntries`, from inside an image that has Node. */
+/** Fills the volume as `hostNodeEntries` does, from inside an image that has Node. */
 export const COPY_IMAGE_NODE = `
+node=$(command -v node)
+libraries=$(sh -ec ${shellQuote([LIST_LIBRARIES])} sh "$node")
 cd /volume && mkdir -p lib
-cp -L "$(command -v node)" node
-for library in $(ldd "$(command -v node)" | grep -o '/[^ ]*'); do
-  cp -L "$library" lib/
-  case $library in
-    */ld-*) loader=lib/\${library##*/} ;;
-    */libc.so*) for name in ${ADDON_LIBRARIES.join(' ')}; do cp -L "\${library%/*}/$name" lib/; done ;;
-  esac
-done
-ln -sf "$loader" ${START}
+cp -L "$node" node
+for library in $libraries; do cp -L "$library" lib/; done
+set -- $libraries
+ln -sf "lib/\${1##*/}" ${START}
 touch whole`;
