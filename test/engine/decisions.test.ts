@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { parentGroup } from '../../runner/engine/bwrap/cgroups.js';
 import { explain } from '../../runner/engine/bwrap/diagnosis.js';
 import { checkKernel } from '../../runner/engine/checks.js';
-import { copiedPaths } from '../../runner/engine/docker/build-context.js';
+import { dockerfileInputs } from '../../runner/engine/docker/dockerfile.js';
 import { containerSpec, userFor } from '../../runner/engine/docker/container-spec.js';
 import { dependencyVolumes, listManifests } from '../../runner/engine/docker/dependency-volumes.js';
 import { workspace } from '../support/cli.js';
@@ -135,7 +135,7 @@ test.for([
   expect(checkKernel(kernel)).toEqual({ name: 'kernel', status, detail: expect.stringContaining(detail) });
 });
 
-test("a Dockerfile's inputs are read from COPY and ADD", () => {
+test("a Dockerfile's inputs are read from COPY, ADD and ARG", async () => {
   const lines = [
     'FROM a',
     '# COPY no /',
@@ -146,7 +146,13 @@ test("a Dockerfile's inputs are read from COPY and ADD", () => {
     'COPY --from=x /built /',
     'COPY src/*.ts /',
     'COPY . .',
+    '# ARG SANDBOX_IMAGE',
+    'ARG ONE=1 TWO',
   ];
   for (const ending of ['\n', '\r\n'])
-    expect(copiedPaths(lines.join(ending))).toEqual(['a', 'b', 'c', 'with space', 'src', '']);
+    expect(await dockerfileInputs(lines.join(ending))).toEqual({
+      copied: ['a', 'b', 'c', 'with space', 'src', ''],
+      buildArguments: ['ONE', 'TWO'],
+    });
+  expect((await dockerfileInputs('# escape=`\nFROM a\nCOPY one `\n two /to')).copied).toEqual(['one', 'two']);
 });

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type BigIntStats, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, normalize, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import dockerignore from '@balena/dockerignore';
 import { SandboxError } from '../../common/errors.js';
 import { isWithin, readText } from '../../common/files.js';
@@ -8,10 +8,12 @@ import { pathKinds } from '../../common/path-kinds.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
 import type { ProjectSecrets } from '../engine.js';
+import { dockerfileInputs } from './dockerfile.js';
 
 export interface BuildContext {
   directory: string;
   text: string;
+  buildArguments: string[];
   /** What the Dockerfile copies, relative to the directory. */
   files: string[];
   /** What it would copy too, if that were not secret. */
@@ -20,19 +22,6 @@ export interface BuildContext {
   masked: string[];
   /** Changes with the Dockerfile, and with anything that it copies. */
   hash: string;
-}
-
-/** The paths that COPY and ADD read. One with a wildcard or a variable stands for its whole directory. */
-export function copiedPaths(dockerfile: string): string[] {
-  const joined = dockerfile.replace(/^[ \t]*#[^\n]*\n/gm, '').replace(/\\[ \t]*\r?\n/g, ' ');
-  return [...joined.matchAll(/^[ \t]*(?:COPY|ADD)[ \t]+((?:--\S+\s+)*)(.*)/gim)].flatMap(
-    ([, flags = '', operands = '']) => {
-      if (flags.includes('--from=')) return [];
-      const words = operands.match(operands.startsWith('[') ? /"[^"]*"/g : /"[^"]*"|\S+/g) ?? [];
-      const sources = words.slice(0, -1).map((word) => word.replaceAll('"', '').replace(/[^/]*[*?[$].*/, ''));
-      return sources.map((source) => normalize(`/${source}/.`).slice(1));
-    },
-  );
 }
 
 /** What tells a file from every other, under whichever name it is reached. */
@@ -48,7 +37,8 @@ export async function readBuildContext(dockerfile: string, secrets: ProjectSecre
   const rules = readText(`${dockerfile}.dockerignore`) ?? readText(join(directory, '.dockerignore')) ?? '';
   const ignored = (dockerignore as unknown as typeof dockerignore.default)({ ignorecase: false }).add(rules);
   const hasExceptions = /^\s*!/m.test(rules);
-  const wanted = copiedPaths(text).map((path) => `/${path}`);
+  const { copied, buildArguments } = await dockerfileInputs(text);
+  const wanted = copied.map((path) => `/${path}`);
   const found = wanted.length > 0 ? await secrets.find() : [];
   const secretFiles = new Map(found.map((file) => [identityOf(lstatSync(file.path, { bigint: true })), file]));
   // It holds every snapshot, and so every secret.
@@ -87,5 +77,5 @@ export async function readBuildContext(dockerfile: string, secrets: ProjectSecre
 
   readdirSync(directory).sort().forEach(visit);
   const masked = found.filter(({ isShown }) => !isShown).map(({ path }) => relative(directory, path));
-  return { directory, text, files, withheld, masked, hash: hash.digest('hex') };
+  return { directory, text, buildArguments, files, withheld, masked, hash: hash.digest('hex') };
 }

@@ -44,7 +44,7 @@ export function acceptDockerfile(project: string): void {
 async function build(
   builder: Builder,
   context: BuildContext,
-  t: string,
+  tag: string,
   buildargs: Record<string, string>,
 ): Promise<void> {
   const { daemon, reporter } = builder;
@@ -70,7 +70,7 @@ async function build(
     ['bridge', 'podman'].map((name) => unlessAbsent(daemon.api.getNetwork(name).inspect())),
   );
   const options = {
-    t,
+    t: tag,
     dockerfile: DOCKERFILE_IN_CONTEXT,
     buildargs: { ...proxyVariables(builder.host.env), ...buildargs },
     forcerm: true,
@@ -94,8 +94,8 @@ async function build(
 
 async function imageOf(builder: Builder, context: BuildContext, agent: ToolchainRequest['agent']): Promise<Image> {
   const buildargs = {
-    ...(context.text.includes('SANDBOX_BASE_IMAGE') && { SANDBOX_BASE_IMAGE: baseImageName(builder.host) }),
-    ...(context.text.includes('SANDBOX_IMAGE') && { SANDBOX_IMAGE: (await defaultImage(builder, agent)).Id }),
+    ...(context.buildArguments.includes('SANDBOX_BASE_IMAGE') && { SANDBOX_BASE_IMAGE: baseImageName(builder.host) }),
+    ...(context.buildArguments.includes('SANDBOX_IMAGE') && { SANDBOX_IMAGE: (await defaultImage(builder, agent)).Id }),
   };
   const hash = createHash('sha256').update(JSON.stringify([context.hash, buildargs]));
   const name = `sandbox-project:${hash.digest('hex').slice(0, 16)}`;

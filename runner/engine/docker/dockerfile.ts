@@ -1,0 +1,29 @@
+import { normalize } from 'node:path';
+import type { Copy } from 'dockerfile-ast';
+
+export interface DockerfileInputs {
+  /** The paths that COPY and ADD read. One with a wildcard or a variable stands for its whole directory. */
+  copied: string[];
+  /** The names that ARG declares. */
+  buildArguments: string[];
+}
+
+function sourcesOf(copy: Copy): string[] {
+  if (copy.getFlags().some((flag) => flag.getName() === 'from')) return [];
+  const json = copy.getJSONStrings();
+  const words = (json.length > 0 ? json : copy.getArguments()).map((word) => word.getValue().replaceAll('"', ''));
+  const fixedParts = words.slice(0, -1).map((word) => word.replace(/[^/]*[*?[$].*/, ''));
+  return fixedParts.map((source) => normalize(`/${source}/.`).slice(1));
+}
+
+export async function dockerfileInputs(text: string): Promise<DockerfileInputs> {
+  // Loaded here, as most sessions have no Dockerfile.
+  const { DockerfileParser } = await import('dockerfile-ast');
+  const instructions = DockerfileParser.parse(text).getInstructions();
+  const copies = instructions.filter((each) => ['COPY', 'ADD'].includes(each.getKeyword())) as Copy[];
+  const declared = instructions.filter((each) => each.getKeyword() === 'ARG').flatMap((each) => each.getArguments());
+  return {
+    copied: copies.flatMap(sourcesOf),
+    buildArguments: declared.map((word) => word.getValue().replace(/=.*/s, '')),
+  };
+}
