@@ -1,13 +1,17 @@
 import { existsSync, mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { attempt } from '../../common/debug.js';
+import { attempt, ignoring } from '../../common/debug.js';
 import { readText } from '../../common/files.js';
 import type { Limits } from '../engine.js';
 
 export type Controller = 'pids' | 'memory' | 'cpu';
 
-const ROOT = '/sys/fs/cgroup';
+export const CGROUP_ROOT = '/sys/fs/cgroup';
 const CPU_PERIOD_US = 100_000;
+
+export function requestedControllers({ memoryBytes, cpus }: Limits): Controller[] {
+  return [...(memoryBytes ? (['memory'] as const) : []), ...(cpus ? (['cpu'] as const) : [])];
+}
 
 /** Each controller's files and their values, the one that must exist first. */
 function settingsFor({ processes, memoryBytes, cpus = 0 }: Limits, unified: boolean): Record<Controller, string[][]> {
@@ -37,9 +41,9 @@ function settingsFor({ processes, memoryBytes, cpus = 0 }: Limits, unified: bool
 /** Where a group for this controller can go, given the text of /proc/self/cgroup. */
 export function parentGroup(membership: string, controller: Controller): { path: string; unified: boolean } {
   const legacy = new RegExp(`^\\d+:(?:[^:]*,)?${controller}(?:,[^:]*)?:(.*)$`, 'm').exec(membership)?.[1];
-  if (legacy !== undefined) return { path: join(ROOT, controller, legacy), unified: false };
+  if (legacy !== undefined) return { path: join(CGROUP_ROOT, controller, legacy), unified: false };
   // In version 2 a group that holds processes cannot have children with limits, so ours is a sibling.
-  return { path: join(ROOT, dirname(/^0::(.*)$/m.exec(membership)?.[1] ?? '/')), unified: true };
+  return { path: join(CGROUP_ROOT, dirname(/^0::(.*)$/m.exec(membership)?.[1] ?? '/')), unified: true };
 }
 
 /** Makes a control group. A process enters it by writing 0 to the file returned; undefined when we may not make one. */
@@ -53,9 +57,9 @@ export function makeGroup(name: string, controller: Controller, limits: Limits):
     }
     // Moving one thread, by `tasks`, spares the kernel a lock that takes some 10 ms.
     return join(group, unified ? 'cgroup.procs' : 'tasks');
-  } catch {
+  } catch (error) {
     removeGroup(group);
-    return undefined;
+    return ignoring('there are other ways to set a limit')(error);
   }
 }
 

@@ -1,11 +1,13 @@
+// Memory and CPU are limited by a control group: our own, or else one from systemd. The number of processes is limited
+// by prlimit. That does not bind root, who gets a control group, or else a timer that counts.
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { attempt } from '../../common/debug.js';
-import { SandboxError } from '../../common/errors.js';
 import type { Host } from '../../host/host.js';
 import type { ContainerPlan, Limits } from '../engine.js';
 import { findProgram } from '../../host/programs.js';
-import { type Controller, makeGroup, removeGroup } from './cgroups.js';
+import { makeGroup, removeGroup, requestedControllers } from './cgroups.js';
+import { systemdScope } from './systemd-scope.js';
 
 /** The descriptor that the launcher holds open for as long as we live. */
 export const LIFELINE = 4;
@@ -31,31 +33,6 @@ export interface Confinement {
   release(): void;
 }
 
-function throughSystemd({ env, uid }: Host, { limits, project }: ContainerPlan): Pick<Confinement, 'outside' | 'env'> {
-  const program = findProgram('systemd-run', env.PATH, project);
-  const { XDG_RUNTIME_DIR } = env;
-  const delegated = `/sys/fs/cgroup/user.slice/user-${uid}.slice/user@${uid}.service/cgroup.controllers`;
-  // systemd accepts a limit that it has no controller for, and silently does not apply it.
-  const controllers =
-    attempt('systemd then delegates nothing', () => readFileSync(delegated, 'utf8').split(/\s/)) ?? [];
-  if (uid === 0 || !program || !XDG_RUNTIME_DIR || !requested(limits).every((name) => controllers.includes(name))) {
-    throw new SandboxError(
-      `bwrap cannot limit ${requested(limits).join(' or ')} here: this user may not make a control group for it. ` +
-        'Use --engine docker, run without the limit, or have systemd delegate the controller (Delegate= in user@.service).',
-    );
-  }
-  const properties = [
-    ...(limits.memoryBytes ? [`MemoryMax=${limits.memoryBytes}`, 'MemorySwapMax=0'] : []),
-    ...(limits.cpus ? [`CPUQuota=${Math.ceil(limits.cpus * 100)}%`] : []),
-  ];
-  const flags = ['--user', '--scope', '--quiet', '--collect', ...properties.map((value) => `--property=${value}`)];
-  return { outside: [program, ...flags], env: { XDG_RUNTIME_DIR } };
-}
-
-function requested({ memoryBytes, cpus }: Limits): Controller[] {
-  return [...(memoryBytes ? (['memory'] as const) : []), ...(cpus ? (['cpu'] as const) : [])];
-}
-
 /** Puts the plan's limits in force, by the cheapest means that binds this user. */
 export function confine(host: Host, plan: ContainerPlan): Confinement {
   const isRoot = host.uid === 0;
@@ -63,14 +40,14 @@ export function confine(host: Host, plan: ContainerPlan): Confinement {
   const prlimit = isRoot ? undefined : findProgram('prlimit', '/usr/bin:/bin', plan.project);
   // A session may start a second container while the first one's groups are still being removed.
   const name = `sandbox-${plan.session}-${process.hrtime.bigint()}-${process.pid}`;
-  const asked = requested(plan.limits).map((controller) => makeGroup(name, controller, plan.limits));
+  const asked = requestedControllers(plan.limits).map((controller) => makeGroup(name, controller, plan.limits));
   const pids = prlimit ? undefined : makeGroup(name, 'pids', plan.limits);
   const entries = [...new Set([...asked, pids].filter((file) => file !== undefined))];
   const release = (): void => entries.map((file) => dirname(file)).forEach(removeGroup);
   const inside = prlimit ? [prlimit, `--nproc=${processCeiling(plan.limits)}`, '--'] : [];
   if (asked.includes(undefined)) {
     release();
-    return { ...throughSystemd(host, plan), inside, needsWatch: !prlimit, release };
+    return { ...systemdScope(host, plan), inside, needsWatch: !prlimit, release };
   }
   const outside = entries.length > 0 ? ['/bin/sh', '-c', ENTER_GROUPS, 'sandbox-cgroup', ...entries, '--'] : [];
   return { outside, inside, env: { PATH: '/usr/bin:/bin' }, needsWatch: !prlimit && !pids, release };
