@@ -15,11 +15,12 @@ export interface HostLists {
   allowed: HostPattern[];
   /** The user's own registries, which may well be on a private network. */
   configured: Endpoint[];
-  /** What the agent calls unbidden, and works without: refused with no question. */
+  /** Hosts that the agent calls on its own, such as telemetry, and works without. Refused with no question. */
   unneeded: string[];
 }
 
 export interface Admission {
+  /** Which list or answer decided. */
   ground: 'built-in' | 'allowed' | 'configured' | 'approved' | 'unneeded' | 'refused';
   reason: string;
   outcome?: Outcome;
@@ -34,9 +35,9 @@ interface Question {
 /** Past this many open questions, a program is scanning rather than working. */
 const MAX_QUESTIONS = 16;
 
-export class Doorkeeper {
+export class HostAdmission {
   private readonly questions = new Map<string, Question>();
-  /** Answers that last. A denial does, or a client's retries would ask again and again. */
+  /** Answers that hold for the session. A denial is kept too, or a client's retries would ask again and again. */
   private readonly settled = new Map<string, HostAnswer>();
 
   constructor(
@@ -57,7 +58,7 @@ export class Doorkeeper {
     const subject = formatEndpoint(target);
     const reason = `${subject} is not an allowed host. The user can allow it with --allow-host ${isWeb ? formatEndpoint({ host: target.host }) : subject}`;
     if (listed(unneeded)) return { ground: 'unneeded', reason };
-    // An approval is too easily given to open this machine or its network.
+    // An address of this machine or its network needs --allow-host: a prompt is too easily approved.
     const literal = target.host === 'localhost' ? '127.0.0.1' : target.host;
     if (isIP(literal) && scopeOf(literal) !== 'public') return { ground: 'refused', reason };
     const answer = this.settled.get(subject) ?? (await this.askOnce(subject, signal));
@@ -91,7 +92,10 @@ export class Doorkeeper {
       this.questions.set(subject, question);
     }
     const shared = question;
-    const leave = (): void => void (--shared.waiting === 0 && shared.withdraw.abort());
+    const leave = (): void => {
+      shared.waiting--;
+      if (shared.waiting === 0) shared.withdraw.abort();
+    };
     shared.waiting++;
     signal.addEventListener('abort', leave);
     try {

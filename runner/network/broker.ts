@@ -26,8 +26,8 @@ export class Broker {
     if (route === undefined) throw new Refusal(404, 'nothing is brokered at this path');
     const rest = url.pathname.slice(route.name.length + 1);
     // TRACE echoes the key, and some servers decode an escaped `../` into a way out of the base path.
-    const climbs = /\.\.|%2e/i.test(rest);
-    if (incoming.method === 'TRACE' || climbs || route.permits?.(rest) === false) {
+    const leavesBasePath = /\.\.|%2e/i.test(rest);
+    if (incoming.method === 'TRACE' || leavesBasePath || route.permits?.(rest) === false) {
       throw new Refusal(403, `the credential for ${route.upstream.host} is not lent to this request`);
     }
     const { upstream } = route;

@@ -12,7 +12,7 @@ import { authorizationIn } from './route.js';
 const CONNECT_TIMEOUT_MS = 30_000;
 
 /** Waits for a step of connecting, and frees the socket if that fails. */
-async function reaching<T>(socket: Socket, step: Promise<T>): Promise<T> {
+async function withConnectTimeout<T>(socket: Socket, step: Promise<T>): Promise<T> {
   const timer = setTimeout(() => socket.destroy(new Error('the connection timed out')), CONNECT_TIMEOUT_MS);
   try {
     return await step;
@@ -44,7 +44,7 @@ export class Dialer {
     // Node drops an attempt when it starts the next, so its default of 250 ms fails on a slow link.
     const families = { autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1500 };
     const socket = this.track(connect({ ...target, ...options, ...families, lookup }));
-    await reaching(socket, once(socket, 'connect'));
+    await withConnectTimeout(socket, once(socket, 'connect'));
     return socket;
   }
 
@@ -58,7 +58,11 @@ export class Dialer {
     const path = formatEndpoint(target);
     const headers = { host: path, ...proxyHeaders(proxy) };
     const asked = request({ method: 'CONNECT', path, headers, createConnection: () => socket }).end();
-    const [response, , head] = (await reaching(socket, once(asked, 'connect'))) as [IncomingMessage, Socket, Buffer];
+    const [response, , head] = (await withConnectTimeout(socket, once(asked, 'connect'))) as [
+      IncomingMessage,
+      Socket,
+      Buffer,
+    ];
     if (response.statusCode !== 200) {
       socket.destroy();
       throw new SandboxError(`the host's proxy ${proxy.host} answered ${response.statusCode}`);
@@ -72,7 +76,7 @@ export class Dialer {
     if (this.caBundle) this.context ??= tls.createSecureContext({ ca: readFileSync(this.caBundle) });
     const servername = isIP(host) ? undefined : host;
     const secured = this.track(tls.connect({ socket, host, servername, secureContext: this.context }));
-    await reaching(secured, once(secured, 'secureConnect'));
+    await withConnectTimeout(secured, once(secured, 'secureConnect'));
     return secured;
   }
 

@@ -17,14 +17,14 @@ const JVM_OPTIONS = [
   '-Daether.connector.http.useSystemProperties=true',
 ];
 
-/** What sends each tool's traffic to the gateway. `userEnv` is added to, where a variable holds a list of options. */
+/** What sends each tool's traffic to the gateway. Where a variable holds a list of options, the user's own are kept. */
 export function proxyEnvironment(
   registries: UserRegistries,
   certificates: Certificates | undefined,
   gitconfig: string,
   userEnv: Record<string, string>,
 ): { env: Record<string, string>; files: SeedFile[] } {
-  const withUsers = (name: string, ours: string[]): string => [...ours, userEnv[name] ?? []].flat().join(' ');
+  const withUserOptions = (name: string, ours: string[]): string => [...ours, userEnv[name] ?? []].flat().join(' ');
   const defaults: Record<string, string> = {
     ...registries.env,
     ...certificates?.env,
@@ -47,8 +47,8 @@ export function proxyEnvironment(
     https_proxy: GATEWAY_URL,
     NO_PROXY: DIRECT,
     no_proxy: DIRECT,
-    NODE_OPTIONS: withUsers('NODE_OPTIONS', [`--require=${RUNTIME_DIRECTORY}/dist/node-proxy.cjs`]),
-    JAVA_TOOL_OPTIONS: withUsers('JAVA_TOOL_OPTIONS', JVM_OPTIONS.concat(certificates?.jvmOption ?? [])),
+    NODE_OPTIONS: withUserOptions('NODE_OPTIONS', [`--require=${RUNTIME_DIRECTORY}/dist/node-proxy.cjs`]),
+    JAVA_TOOL_OPTIONS: withUserOptions('JAVA_TOOL_OPTIONS', JVM_OPTIONS.concat(certificates?.jvmOption ?? [])),
   };
   return { env, files };
 }

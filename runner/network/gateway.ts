@@ -5,8 +5,9 @@ import { createServer, request, type IncomingMessage, type Server, type ServerRe
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { NetworkEntry } from '../audit/entry.js';
+import { ignoring } from '../common/debug.js';
 import { messageOf } from '../common/errors.js';
-import { Doorkeeper, type AskHost, type HostLists } from './admission.js';
+import { HostAdmission, type AskHost, type HostLists } from './admission.js';
 import { Broker } from './broker.js';
 import type { ProxyChooser } from './corporate-proxy.js';
 import { Dialer, proxyHeaders } from './dialer.js';
@@ -29,7 +30,7 @@ export interface GatewayOptions {
 }
 
 /** How to get to a host that has been let through: by the host's proxy, or at addresses that were checked. */
-interface Way {
+interface NextHop {
   proxy?: URL;
   addresses: LookupAddress[];
 }
@@ -45,7 +46,7 @@ function abortsOn(source: Duplex | ServerResponse, ...events: string[]): AbortSi
 
 export class Gateway {
   private readonly dialer: Dialer;
-  private readonly doorkeeper: Doorkeeper;
+  private readonly hosts: HostAdmission;
   private readonly broker: Broker;
   private readonly server: Server;
   /** How many requests of each connection wait for their turn. */
@@ -53,13 +54,13 @@ export class Gateway {
 
   constructor(private readonly options: GatewayOptions) {
     this.dialer = new Dialer(options.caBundle);
-    this.doorkeeper = new Doorkeeper(options.lists, options.ask);
+    this.hosts = new HostAdmission(options.lists, options.ask);
     this.broker = new Broker(options.routes, (upstream) => this.openUpstream(upstream));
     this.server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, requireHostHeader: false })
       .on('request', (incoming, response) => {
         const serve = (): void => void this.serve(incoming, response).catch((error) => refuseRequest(response, error));
         if (response.socket) return serve();
-        // In turn, or one connection inside could open any number outside.
+        // Pipelined requests are served one at a time, or one connection inside could open any number outside.
         const { socket } = incoming;
         if (this.countQueued(socket, 1) > MAX_PIPELINED) socket.destroy();
         response.once('socket', () => (this.countQueued(socket, -1), process.nextTick(serve)));
@@ -123,11 +124,11 @@ export class Gateway {
     let path = url.pathname + url.search;
     // The URL is what was judged, so it overrules a Host header that names another site on the same server.
     const headers = { ...endToEnd(incoming.headers), host: url.host };
-    const socket = await this.reach(target, plain, abortsOn(response, 'close'), (way) => {
-      if (!way.proxy || !plain) return this.openOrigin(url, way);
+    const socket = await this.reach(target, plain, abortsOn(response, 'close'), (hop) => {
+      if (!hop.proxy || !plain) return this.openOrigin(url, hop);
       path = url.origin + path;
-      Object.assign(headers, proxyHeaders(way.proxy));
-      return this.dialer.toProxy(way.proxy);
+      Object.assign(headers, proxyHeaders(hop.proxy));
+      return this.dialer.toProxy(hop.proxy);
     });
     if (response.destroyed) return void socket.destroy();
     response.once('close', () => socket.destroy());
@@ -138,11 +139,11 @@ export class Gateway {
   private async reach(
     target: Endpoint,
     plain: boolean,
-    gone: AbortSignal,
-    open: (way: Way) => Promise<Socket>,
+    clientGone: AbortSignal,
+    open: (hop: NextHop) => Promise<Socket>,
   ): Promise<Socket> {
     const { audit, warn, proxyFor } = this.options;
-    const admission = await this.doorkeeper.admit(target, gone);
+    const admission = await this.hosts.admit(target, clientGone);
     const { ground, reason, outcome } = admission;
     const refusal = (why: string): Refusal => {
       audit({ ...target, action: 'block', reason: why, outcome });
@@ -156,8 +157,8 @@ export class Gateway {
       const proxy = proxyFor(target, plain);
       // Behind a proxy, outside names often do not resolve here, and it is the proxy that connects.
       const resolved = proxy && ground === 'built-in' ? Promise.resolve([]) : lookup(target.host, { all: true });
-      const found = await (proxy ? resolved.catch(() => []) : resolved);
-      const objections = found.map(({ address }) => this.doorkeeper.objectionTo(address, target, admission));
+      const found = (await (proxy ? resolved.catch(ignoring('the proxy resolves the name')) : resolved)) ?? [];
+      const objections = found.map(({ address }) => this.hosts.objectionTo(address, target, admission));
       const addresses = found.filter((_, index) => objections[index] === undefined);
       const objection = objections.find(Boolean);
       if (objection && (proxy || addresses.length === 0)) throw refusal(objection);
@@ -169,7 +170,7 @@ export class Gateway {
     }
   }
 
-  private async openOrigin(url: URL, { proxy, addresses }: Partial<Way>): Promise<Socket> {
+  private async openOrigin(url: URL, { proxy, addresses }: Partial<NextHop>): Promise<Socket> {
     const target = endpointOf(url);
     const socket = await (proxy ? this.dialer.tunnel(proxy, target) : this.dialer.direct(target, addresses));
     return url.protocol === 'https:' ? this.dialer.secure(socket, target.host) : socket;

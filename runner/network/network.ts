@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { appendAudit } from '../audit/append.js';
 import type { InsideNetwork, SeedFile } from '../channel/inside.js';
+import { ignoring } from '../common/debug.js';
 import { messageOf, SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
@@ -32,7 +33,7 @@ export interface Needs {
   mounts: Mount[];
   routes: Route[];
   hosts: string[];
-  /** Called unbidden, and not needed: refused with no question. */
+  /** Hosts that it calls on its own, and works without. Refused with no question. */
   unneededHosts: string[];
   /** Said once at the start. */
   notice?: string;
@@ -114,22 +115,25 @@ export function openNetwork({ launch, settings, host, reporter, record, ask }: N
     });
   }
 
-  /** Wraps a handler, so that its connections are bounded, end with the session, and fail with a word. */
-  function handling(serve: (socket: Duplex) => Promise<void>): (socket: Duplex) => void {
+  /** Wraps a handler, so that its connections are bounded, end with the session, and tell the user when they fail. */
+  function trackConnections(serve: (socket: Duplex) => Promise<void>): (socket: Duplex) => void {
     return (socket) => {
       socket.on('error', () => socket.destroy()).once('close', () => connections.delete(socket));
-      const full = connections.add(socket).size > MAX_CONNECTIONS;
-      (full ? Promise.reject(new Error(`over ${MAX_CONNECTIONS} connections are open`)) : serve(socket)).catch(
-        (error) => {
-          socket.destroy();
-          warn(`dropped a connection: ${messageOf(error)}`);
-        },
-      );
+      const drop = (error: unknown): void => {
+        socket.destroy();
+        warn(`dropped a connection: ${messageOf(error)}`);
+      };
+      connections.add(socket);
+      if (connections.size > MAX_CONNECTIONS) drop(new Error(`over ${MAX_CONNECTIONS} connections are open`));
+      else serve(socket).catch(drop);
     };
   }
 
   const viaGateway = (use: (gateway: Gateway, socket: Duplex) => Promise<void> | void): ((socket: Duplex) => void) =>
-    handling(async (socket) => use(await (gateway ??= loadGateway()), socket));
+    trackConnections(async (socket) => {
+      gateway ??= loadGateway();
+      await use(await gateway, socket);
+    });
 
   function inside(): InsideNetwork {
     if (container === undefined) throw new SandboxError('the session is still starting. Try again in a moment.');
@@ -150,18 +154,15 @@ export function openNetwork({ launch, settings, host, reporter, record, ask }: N
   }
 
   /** Clients do not send loopback through a proxy, so an allowed port of the host's loopback appears inside. */
-  async function mirrorLoopback({ host: name, port }: HostPattern): Promise<void> {
+  async function forwardLoopback({ host: name, port }: HostPattern): Promise<void> {
     if (isLoopback(name) && port !== undefined) await reach({ port, target: { host: name, port } });
   }
 
   async function listenFor({ hostPort, port }: Publication): Promise<Published> {
     const listener = await listenOnLoopback(
       hostPort,
-      handling(async (socket) => {
-        // A browser that retries while the server starts is no news.
-        const served = await inside()
-          .connect(port)
-          .catch(() => undefined);
+      trackConnections(async (socket) => {
+        const served = await inside().connect(port).catch(ignoring('a browser retries while the server starts'));
         if (served) splice(socket, served);
         else socket.destroy();
       }),
@@ -191,8 +192,8 @@ export function openNetwork({ launch, settings, host, reporter, record, ask }: N
       await Promise.all([
         attached.listen(GATEWAY.port, accept),
         ...reaches.map(reach),
-        ...allowed.map(mirrorLoopback),
-        ...registries.urls.map((url) => mirrorLoopback(endpointOf(url)).catch((error) => warn(messageOf(error)))),
+        ...allowed.map(forwardLoopback),
+        ...registries.urls.map((url) => forwardLoopback(endpointOf(url)).catch((error) => warn(messageOf(error)))),
       ]);
       for (const wanted of publications) {
         const { hostPort, port, url } = await publish(wanted);
@@ -202,17 +203,14 @@ export function openNetwork({ launch, settings, host, reporter, record, ask }: N
     },
     async allow(text) {
       const pattern = parseHostPattern(text);
-      await mirrorLoopback(pattern);
+      await forwardLoopback(pattern);
       allowed.push(pattern);
     },
     publish: async (port) => publish(parsePublication(port)),
     close() {
       for (const listener of listeners) listener.close();
       for (const socket of connections) socket.destroy();
-      gateway?.then(
-        (loaded) => loaded.close(),
-        () => {},
-      );
+      gateway?.then((loaded) => loaded.close(), ignoring('its failure to load was reported'));
     },
   };
 }

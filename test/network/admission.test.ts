@@ -2,7 +2,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { findProxy } from '../../runner/host/proxy.js';
 import { scopeOf } from '../../runner/network/address-scope.js';
-import { Doorkeeper } from '../../runner/network/admission.js';
+import { HostAdmission } from '../../runner/network/admission.js';
 import { chooseProxy } from '../../runner/network/corporate-proxy.js';
 import { parseEndpoint, parseHostPattern } from '../../runner/network/endpoint.js';
 import { parsePublication, parseReaches } from '../../runner/network/forwards.js';
@@ -10,7 +10,7 @@ import { parsePublication, parseReaches } from '../../runner/network/forwards.js
 function doorkeeper(allowed = [], ask: any = vi.fn(async () => 'unattended')) {
   const configured = [{ host: 'npm.corp.test', port: 443 }];
   const lists = { builtIn: ['pypi.org'], allowed: allowed.map(parseHostPattern), configured, unneeded: ['stats.test'] };
-  const keeper = new Doorkeeper(lists, ask);
+  const keeper = new HostAdmission(lists, ask);
   const admit = (text, signal = new AbortController().signal) => keeper.admit(parseEndpoint(text), signal);
   const objection = async (text, address) => keeper.objectionTo(address, parseEndpoint(text), await admit(text));
   return { admit, objection, ask };
