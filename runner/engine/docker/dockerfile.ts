@@ -8,11 +8,18 @@ export interface DockerfileInputs {
   buildArguments: string[];
 }
 
+function operandsOf(copy: Copy): string[] {
+  // The library drops the spaces from the strings of the JSON form, so those are taken from its text.
+  const quoted = copy.getJSONStrings().length > 0 && copy.getArgumentsContent()?.match(/"[^"]*"/g);
+  const words = quoted || copy.getArguments().map((word) => word.getValue());
+  return words.map((word) => word.replaceAll('"', ''));
+}
+
 function sourcesOf(copy: Copy): string[] {
   if (copy.getFlags().some((flag) => flag.getName() === 'from')) return [];
-  const json = copy.getJSONStrings();
-  const words = (json.length > 0 ? json : copy.getArguments()).map((word) => word.getValue().replaceAll('"', ''));
-  const fixedParts = words.slice(0, -1).map((word) => word.replace(/[^/]*[*?[$].*/, ''));
+  const fixedParts = operandsOf(copy)
+    .slice(0, -1)
+    .map((word) => word.replace(/[^/]*[*?[$].*/, ''));
   return fixedParts.map((source) => normalize(`/${source}/.`).slice(1));
 }
 
