@@ -103,7 +103,15 @@ test('sandbox log names an unknown session, and a later format', async () => {
 
 test('sandbox log --follow prints entries as they come, until the session ends', async () => {
   const { project, start } = sharedWorkspace();
-  const record = { id: 'one', name: 'one', project, engine: 'bwrap', command: [], owner: thisProcess(), startedAt: '' };
+  const record = {
+    id: 'one',
+    name: 'one',
+    project,
+    engine: 'bwrap',
+    command: [],
+    owner: thisProcess(),
+    startedAt: new Date().toISOString(),
+  };
   saveSession(record);
   appendAudit([entry({ command: 'early' })]);
   const { output, done } = start(['log', '--follow', '--json']);
