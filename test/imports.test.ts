@@ -31,7 +31,7 @@ const MAY_IMPORT = {
   config: ['classifier', 'state'],
   hooks: ['agents', 'audit', 'classifier', 'config', 'state'],
   engine: ['channel', 'config', 'state'],
-  git: ['engine', 'state'],
+  git: ['state'],
   snapshot: ['config', 'git', 'state'],
   move: ['git', 'snapshot', 'state'],
   network: ['audit', 'channel', 'config', 'engine', 'state'],

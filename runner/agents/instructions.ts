@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { hasCode } from '../common/errors.js';
 import { unlessMissing, writeAtomic } from '../common/files.js';
+import { bind, type Mount } from '../common/mount.js';
 import { pathKinds } from '../common/path-kinds.js';
-import type { Mount } from '../engine/engine.js';
 import { stateDirectory } from '../state/home.js';
 
 const MAX_FILE_BYTES = 16 << 20;
@@ -60,13 +60,6 @@ export function mountInstructions(patterns: string[], hostHome: string, home: st
     const copy = join(stateDirectory('instructions', dirname(path)), basename(path));
     if (!mirror(join(hostHome, path), copy, 0)) return [];
     const names = path === pattern ? [''] : (unlessMissing(() => fs.readdirSync(copy)) ?? []);
-    return names
-      .filter((name) => !name.endsWith('.tmp'))
-      .map((name): Mount => ({
-        kind: 'bind',
-        source: join(copy, name),
-        target: join(home, path, name),
-        writable: false,
-      }));
+    return names.filter((name) => !name.endsWith('.tmp')).map((name) => bind(join(copy, name), join(home, path, name)));
   });
 }

@@ -20,8 +20,6 @@ export interface MountReport {
   limits: { memoryBytes?: number; cpus?: number; processes?: number };
 }
 
-export const identityOf = ({ dev, ino }: { dev: bigint; ino: bigint }): string => `${dev}:${ino}`;
-
 export function send(socket: Socket, message: ExpectedMount[] | MountReport): void {
   socket.write(jsonFrame(message));
 }

@@ -76,3 +76,8 @@ export function writeCache(path: string, content: string | Uint8Array, mode = 0o
 export function isWithin(path: string, directory: string): boolean {
   return path === directory || path.startsWith(directory.endsWith('/') ? directory : `${directory}/`);
 }
+
+/** What tells a file from every other, under whichever name it is reached. */
+export function identityOf({ dev, ino }: { dev: bigint; ino: bigint }): string {
+  return `${dev}:${ino}`;
+}

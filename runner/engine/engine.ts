@@ -1,13 +1,6 @@
 import type { Duplex } from 'node:stream';
+import type { Mount } from '../common/mount.js';
 import type { Reporter } from '../common/reporter.js';
-
-/** Paths are absolute. A plan lists a parent before what is mounted inside it. */
-export type Mount =
-  | { kind: 'bind'; source: string; target: string; writable: boolean }
-  /** Empty, private, writable and executable; gone with the container. */
-  | { kind: 'tmpfs'; target: string }
-  /** Kept by the engine under this name. */
-  | { kind: 'volume'; name: string; target: string };
 
 export interface Limits {
   memoryBytes?: number;
@@ -59,6 +52,7 @@ export interface ContainerPlan {
   project: string;
   /** The home directory inside. */
   home: string;
+  /** A parent comes before what is mounted inside it. */
   mounts: Mount[];
   limits: Limits;
 }

@@ -2,10 +2,10 @@ import { lstatSync, mkdirSync, renameSync, statSync, writeFileSync } from 'node:
 import { join, relative } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { isWithin } from '../common/files.js';
+import type { Bind, Mount } from '../common/mount.js';
 import { printable } from '../common/text.js';
-import type { Mount } from './engine.js';
 
-function makeMountPoint({ source, target }: Mount & { kind: 'bind' }, names: string[], isFile: boolean): void {
+function makeMountPoint({ source, target }: Bind, names: string[], isFile: boolean): void {
   // A private home stands in for another path. A project, also a worktree in our state, is the user's.
   const isOurs = source !== target;
   let path = source;

@@ -8,7 +8,7 @@ import { isWithin, readText, unlessMissing } from '../common/files.js';
 import { Damage, parseStored, readStored } from '../common/stored.js';
 import { printable } from '../common/text.js';
 import { locateRepository } from '../git/host/locate.js';
-import { identityOf } from '../git/mirror/mirror.js';
+import { inodeOf } from '../git/mirror/mirror.js';
 import { stateDirectory, stateHome } from '../state/home.js';
 import {
   describePlace,
@@ -52,8 +52,7 @@ function journalWrites({ id }: SessionRecord, renames: Renames, isCopy: boolean)
   const stored = readStored(file, journalSchema);
   if (stored === undefined || stored instanceof Damage) return [];
   const journal = renameAll(stored, renames);
-  for (const mirror of isCopy ? journal.mirrors : [])
-    mirror.identity = identityOf(mirror.gitDirectory) || mirror.identity;
+  for (const mirror of isCopy ? journal.mirrors : []) mirror.identity = inodeOf(mirror.gitDirectory) || mirror.identity;
   return [[file, JSON.stringify(journal)]];
 }
 

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../common/files.js';
-import type { Mount } from '../engine/engine.js';
+import { bind, type Mount } from '../common/mount.js';
 import { type Authorities, CA_VARIABLES, readCertificates, toPem } from '../host/authorities.js';
 import { stateDirectory } from '../state/home.js';
 import { javaTrustStore } from './java-trust-store.js';
@@ -37,7 +37,7 @@ export function bundleCertificates(authorities: Authorities): Certificates | und
   const variables = [...CA_VARIABLES, 'CARGO_HTTP_CAINFO', 'AWS_CA_BUNDLE'];
   return {
     bundle,
-    mount: { kind: 'bind', source: directory, target: INSIDE, writable: false },
+    mount: bind(directory, INSIDE),
     env: Object.fromEntries(variables.map((name) => [name, `${INSIDE}/ca.pem`])),
     jvmOption: `-Djavax.net.ssl.trustStore=${INSIDE}/ca.jks`,
   };

@@ -2,10 +2,11 @@
 import { lstatSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Setup } from '../channel/protocol.js';
+import type { Mount } from '../common/mount.js';
 import { packageFile } from '../common/package-files.js';
 import type { Reporter } from '../common/reporter.js';
 import type { Settings } from '../config/settings.js';
-import type { Mount, Toolchain } from '../engine/engine.js';
+import type { Toolchain } from '../engine/engine.js';
 import { openPrivateGit, type PrivateGit } from '../git/mirror/private-git.js';
 import { lastSurvey, type Survey } from '../snapshot/survey.js';
 import { stateHome } from '../state/home.js';

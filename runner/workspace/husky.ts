@@ -2,7 +2,7 @@
 import { cpSync, lchownSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { unlessMissing } from '../common/files.js';
-import type { Mount } from '../engine/engine.js';
+import { bind, type Mount } from '../common/mount.js';
 import { sessionDirectory, type SessionRecord } from '../state/sessions.js';
 
 export interface Husky {
@@ -21,7 +21,7 @@ export function prepareHusky({ id, project }: SessionRecord, autorun: readonly s
     cpSync(target, source, { recursive: true, verbatimSymlinks: true });
     if (process.getuid?.() === 0)
       for (const name of ['', ...readdirSync(source)]) lchownSync(join(source, name), stats.uid, stats.gid);
-    return [{ kind: 'bind', source, target, writable: true }];
+    return [bind(source, target, { writable: true })];
   });
   // With no `_` there is no hook to run, and husky's install step could only fail.
   return { mounts, env: directories.length > 0 && mounts.length === 0 ? { HUSKY: '0' } : {} };

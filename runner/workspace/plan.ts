@@ -1,7 +1,7 @@
 // Every decision on what a container sees. Pure: it touches no file.
 import { join } from 'node:path';
 import { isWithin } from '../common/files.js';
-import type { Mount } from '../engine/engine.js';
+import { bind, type Mount } from '../common/mount.js';
 
 export interface PlanInput {
   project: string;
@@ -22,7 +22,6 @@ export interface PlanInput {
   parts: Mount[];
 }
 
-const bind = (source: string, target = source, writable = false): Mount => ({ kind: 'bind', source, target, writable });
 const depth = ({ target }: Mount): number => target.split('/').length;
 
 /** The host runs these files, unsandboxed, at the next `sandbox` command. */
@@ -40,10 +39,12 @@ export function planMounts(input: PlanInput): Mount[] {
   const mounts: Mount[] = [
     { kind: 'tmpfs', target: '/tmp' },
     { kind: 'tmpfs', target: '/var/tmp' },
-    bind(input.privateHome, home, true),
-    bind(project, project, true),
-    ...input.pinned.filter(isWritable).map((path) => bind(join(project, path), join(project, path), true)),
-    ...readOnly.map((path) => bind(path)),
+    bind(input.privateHome, home, { writable: true }),
+    bind(project, project, { writable: true }),
+    ...input.pinned
+      .filter(isWritable)
+      .map((path) => bind(join(project, path), join(project, path), { writable: true })),
+    ...readOnly.map((path) => bind(path, path)),
     ...input.parts,
     ...input.covers.map(({ path, source }) => bind(source, join(project, path))),
   ];

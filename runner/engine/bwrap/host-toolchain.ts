@@ -2,10 +2,11 @@ import { closeSync, existsSync, openSync, readdirSync, readlinkSync, readSync } 
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { attempt } from '../../common/debug.js';
 import { isWithin, readText } from '../../common/files.js';
+import { bind, type Mount } from '../../common/mount.js';
 import { pathKinds } from '../../common/path-kinds.js';
 import type { Environment } from '../../host/host.js';
 import { resolveOutside } from '../../host/session-written.js';
-import type { Mount, Toolchain } from '../engine.js';
+import type { Toolchain } from '../engine.js';
 import { directoriesOf, isProgram } from '../../host/programs.js';
 import {
   dataOf,
@@ -119,17 +120,16 @@ class Exposure {
   }
 
   mounts(): Mount[] {
-    const mounts: (Mount & { kind: 'bind' })[] = [];
-    for (const [target, source] of [...this.shown].sort(([a], [b]) => a.length - b.length)) {
-      if (mounts.some((mount) => isWithin(target, mount.target))) continue;
-      mounts.push({ kind: 'bind', source, target, writable: false });
-    }
+    const targets = [...this.shown.keys()];
+    const mounts = [...this.shown]
+      .filter(([target]) => !targets.some((above) => above !== target && isWithin(target, above)))
+      .map(([target, source]) => bind(source, target));
     const trees = [...mounts, { source: '/usr', target: '/usr' }];
     for (const secret of new Set([...this.hidden, ...boundSockets()])) {
       const real = existsSync(secret) ? resolveOutside(secret, this.host.project) : undefined;
       for (const { source, target } of trees) {
         if (real === undefined || !isWithin(real, source)) continue;
-        mounts.push({ kind: 'bind', source: '/dev/null', target: target + real.slice(source.length), writable: false });
+        mounts.push(bind('/dev/null', target + real.slice(source.length)));
       }
     }
     return mounts;

@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, readFileSync, readlinkSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { identityOf, type ExpectedMount } from '../../channel/compose.js';
-import { isWithin } from '../../common/files.js';
+import type { ExpectedMount } from '../../channel/compose.js';
+import { identityOf, isWithin } from '../../common/files.js';
+import type { Mount } from '../../common/mount.js';
 import { TEAM } from '../../common/team.js';
-import type { Mount } from '../engine.js';
 import { statOf } from './team-files.js';
 
 export interface Expectation extends ExpectedMount {

@@ -3,9 +3,9 @@ import { lstatSync, realpathSync, type Stats } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
 import { isWithin, unlessMissing } from '../../common/files.js';
+import { bind, type Bind } from '../../common/mount.js';
 import { printable } from '../../common/text.js';
 import { MEMBER_SETTINGS_NAME, namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
-import type { Mount } from '../engine.js';
 import { includedBy, readComposeFile } from './compose-file.js';
 
 /** In the order in which Compose looks for them. */
@@ -52,7 +52,7 @@ export async function teamFiles(project: string): Promise<string[]> {
 }
 
 /** Each that exists is read-only. The directories above it are mounted too, or renaming one would free its path. */
-export function teamMounts(project: string, paths: string[]): Extract<Mount, { kind: 'bind' }>[] {
+export function teamMounts(project: string, paths: string[]): Bind[] {
   const present = paths.filter(statOf);
   const above = new Set<string>();
   for (const path of present) {
@@ -63,10 +63,5 @@ export function teamMounts(project: string, paths: string[]): Extract<Mount, { k
     for (let parent = dirname(path); parent !== project; parent = dirname(parent)) above.add(parent);
   }
   const pinned = [...above].filter((directory) => !present.some((path) => isWithin(directory, path)));
-  return [...pinned, ...present].map((path) => ({
-    kind: 'bind',
-    source: path,
-    target: path,
-    writable: pinned.includes(path),
-  }));
+  return [...pinned, ...present].map((path) => bind(path, path, { writable: pinned.includes(path) }));
 }

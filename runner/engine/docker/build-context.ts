@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { type BigIntStats, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import dockerignore from '@balena/dockerignore';
 import { SandboxError } from '../../common/errors.js';
-import { isWithin, readText } from '../../common/files.js';
+import { identityOf, isWithin, readText } from '../../common/files.js';
 import { pathKinds } from '../../common/path-kinds.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
@@ -22,11 +22,6 @@ export interface BuildContext {
   masked: string[];
   /** Changes with the Dockerfile, and with anything that it copies. */
   hash: string;
-}
-
-/** What tells a file from every other, under whichever name it is reached. */
-function identityOf({ dev, ino }: BigIntStats): string {
-  return `${dev} ${ino}`;
 }
 
 /** A file in an image cannot be masked, so none that a session masks is copied, whatever the Dockerfile says. */

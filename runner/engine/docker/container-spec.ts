@@ -1,7 +1,8 @@
 import type Docker from 'dockerode';
 import { SandboxError } from '../../common/errors.js';
+import type { Mount } from '../../common/mount.js';
 import { HOSTNAME } from '../identity.js';
-import type { ContainerPlan, Limits, Mount, Toolchain } from '../engine.js';
+import type { ContainerPlan, Limits, Toolchain } from '../engine.js';
 import { ATTACHED } from './attach.js';
 import type { DaemonFacts } from './daemon.js';
 

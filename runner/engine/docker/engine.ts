@@ -5,10 +5,11 @@ import { join } from 'node:path';
 import { ignoring } from '../../common/debug.js';
 import { messageOf } from '../../common/errors.js';
 import { isWithin, readText, writeAtomic } from '../../common/files.js';
+import { bind, type Mount } from '../../common/mount.js';
 import type { Host } from '../../host/host.js';
 import { stateDirectory, stateHome } from '../../state/home.js';
 import { identityFiles } from '../identity.js';
-import type { Container, ContainerPlan, Engine, Mount, Toolchain, ToolchainRequest } from '../engine.js';
+import type { Container, ContainerPlan, Engine, Toolchain, ToolchainRequest } from '../engine.js';
 import { makeMountPoints } from '../mount-points.js';
 import { Connections } from './connections.js';
 import { containerSpec, userFor } from './container-spec.js';
@@ -42,7 +43,7 @@ function identityMounts(user: User, home: string, hasBash: boolean): Mount[] {
       writeAtomic(source, content);
       chmodSync(source, 0o644);
     }
-    return { kind: 'bind', source, target, writable: false };
+    return bind(source, target);
   });
 }
 

@@ -12,7 +12,7 @@ const MAX_FILE_BYTES = 400 * 2 ** 20;
 /** No name of a ref or a submodule has this many parts, and each step down costs more than the last. */
 const MAX_DEPTH = 32;
 
-export interface Owner {
+export interface FileOwner {
   uid: number;
   gid: number;
 }
@@ -50,15 +50,15 @@ export class GitFiles {
     private readonly root: string,
     private readonly prefix: string,
     private readonly isTrusted: boolean,
-    private readonly owner?: Owner,
+    private readonly owner?: FileOwner,
   ) {}
 
-  static trusted(root: string, owner?: Owner): GitFiles {
+  static trusted(root: string, owner?: FileOwner): GitFiles {
     return new GitFiles(root, '', true, owner);
   }
 
   /** What is created is given to `owner`. */
-  static untrusted(root: string, owner?: Owner): GitFiles {
+  static untrusted(root: string, owner?: FileOwner): GitFiles {
     return new GitFiles(root, '', false, owner);
   }
 

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
-import type { Owner } from './git-files.js';
+import type { FileOwner } from './git-files.js';
 
 export type HashName = 'sha1' | 'sha256';
 
@@ -81,7 +81,7 @@ function seal(file: Buffer, hash: HashName): Buffer {
 }
 
 /** Git reads every file again whose owner is not the one in the index, and a container sees other owners. */
-export function withOwner(file: Buffer, hash: HashName, from: Owner, to: Owner): Buffer {
+export function withOwner(file: Buffer, hash: HashName, from: FileOwner, to: FileOwner): Buffer {
   if (from.uid === to.uid && from.gid === to.gid) return file;
   const copy = Buffer.from(file);
   const view = new DataView(copy.buffer, copy.byteOffset, copy.length);

@@ -4,9 +4,13 @@ import { fieldsOf } from './run.js';
 import { locateRepository } from './locate.js';
 
 /** The nearest checkout above `path`: git refuses a question about a file in a submodule. */
-export function checkoutOf(project: string, path: string): string {
+export function nearestCheckout(project: string, path: string): string {
   const parent = resolve(project, path, '..');
-  return parent.length <= project.length ? project : locateRepository(parent) ? parent : checkoutOf(project, parent);
+  return parent.length <= project.length
+    ? project
+    : locateRepository(parent)
+      ? parent
+      : nearestCheckout(project, parent);
 }
 
 /** Those of `paths` that git ignores and does not track, each as it was given. None outside a repository. */
@@ -14,7 +18,7 @@ export async function ignoredAmong(project: string, paths: readonly string[]): P
   const ignored = new Set<string>();
   const groups = new Map<string, Map<string, string>>();
   for (const path of paths) {
-    const checkout = checkoutOf(project, path);
+    const checkout = nearestCheckout(project, path);
     // The `./` keeps a leading colon from being read as pathspec magic.
     groups.set(
       checkout,

@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
 import { flushToDisk, unlessMissing } from '../../common/files.js';
 import { printable } from '../../common/text.js';
-import { GitFiles, stampOf, type Owner } from '../files/git-files.js';
+import { GitFiles, stampOf, type FileOwner } from '../files/git-files.js';
 import { parseReflog, type LogEntry } from '../files/reflog.js';
 import {
   isObjectId,
@@ -324,7 +324,7 @@ export class HostRepository implements Repository {
   }
 
   /** Whose the repository is, when we are root and it is someone else's. */
-  private otherOwner(): Owner | undefined {
+  private otherOwner(): FileOwner | undefined {
     const stats = process.getuid?.() === 0 ? statSync(this.commonDirectory, { throwIfNoEntry: false }) : undefined;
     return stats && stats.uid !== 0 ? { uid: stats.uid, gid: stats.gid } : undefined;
   }

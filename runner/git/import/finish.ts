@@ -12,7 +12,7 @@ import { boundsOf, disarmDirectory, disarmPointer, reportDisarmed } from '../pla
 import { findRepositories, type Found } from '../planted/find-repositories.js';
 import { closeJournal, GIVEN_UP, removeDirectories, saveJournal, type Journal } from './journal.js';
 import { keepSettings } from '../mirror/kept-settings.js';
-import { hostCheckout, identityOf, insideFiles, isThere, type Mirror } from '../mirror/mirror.js';
+import { hostCheckout, inodeOf, insideFiles, isThere, type Mirror } from '../mirror/mirror.js';
 import { howToReconcile } from './park.js';
 import { isIntact, syncMirror, type Outcome } from './sync.js';
 
@@ -29,7 +29,7 @@ export interface Unfinished {
 /** Follows the real git directories that the agent has moved along with a parent directory, and finds all others. */
 function findPlanted(journal: Journal): Found {
   return findRepositories(journal.project, journal.since, (directory) => {
-    const identity = identityOf(directory);
+    const identity = inodeOf(directory);
     const from = journal.mirrors.find((mirror) => mirror.identity === identity)?.gitDirectory;
     if (from === undefined) return false;
     for (const mirror of journal.mirrors) {

@@ -140,7 +140,7 @@ export class Watcher {
     if (!inside.stat('HEAD')) return this.rebuild(mirror, watched);
     watched.wipedAt = undefined;
     if (listModules(inside).length > 0) journal.mirrors.push(...(await adoptModules(mirror, journal.mirrors, journal)));
-    if (occasion === 'poll') await this.guardGitlinks(mirror, watched);
+    if (occasion === 'poll') await this.disarmGitlinks(mirror, watched);
     const isSettled = watched.stamp !== undefined && watched.stamp === stampAll(watched.directories);
     const isDue = watched.retryAt !== undefined && (occasion !== 'poll' || Date.now() > watched.retryAt);
     if (isSettled && !isDue && (occasion === 'poll' || watched.occasion === occasion)) return;
@@ -161,7 +161,7 @@ export class Watcher {
   }
 
   /** No mount protects a submodule that is not checked out, since `git submodule update` must be able to write there. */
-  private async guardGitlinks(mirror: Mirror, watched: Watched): Promise<void> {
+  private async disarmGitlinks(mirror: Mirror, watched: Watched): Promise<void> {
     const { journal } = this;
     const { tree } = mirror;
     if (tree === undefined || !isWithin(tree, journal.project)) return;

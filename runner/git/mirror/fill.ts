@@ -9,7 +9,7 @@ import { withKeptSettings } from './kept-settings.js';
 import { isLinked, worktreeOf, type Repository } from '../host/locate.js';
 import {
   hostCheckout,
-  identityOf,
+  inodeOf,
   insideFiles,
   isMirrored,
   MARKER,
@@ -39,7 +39,7 @@ export function newMirror(
   return {
     gitDirectory,
     commonDirectory,
-    identity: identityOf(gitDirectory),
+    identity: inodeOf(gitDirectory),
     ...placement,
     tree: placement.tree ?? (worktree && resolve(gitDirectory, worktree)),
     hash: valueOf(settings, 'extensions.objectformat') === 'sha256' ? 'sha256' : 'sha1',

@@ -4,7 +4,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { unlessMissing } from '../../common/files.js';
-import { GitFiles, type Owner } from '../files/git-files.js';
+import { GitFiles, type FileOwner } from '../files/git-files.js';
 import { type Repository } from '../host/locate.js';
 import { HostRepository } from '../host/repository.js';
 
@@ -78,7 +78,7 @@ export type MirrorContext = v.InferOutput<typeof MirrorContext>;
 export const MARKER = 'sandbox-mirror';
 
 /** Only root can work in another user's project, and must then give its files away. */
-export function foreignOwner({ owners }: MirrorContext): Owner | undefined {
+export function foreignOwner({ owners }: MirrorContext): FileOwner | undefined {
   return process.getuid?.() === 0 && owners.host.uid !== 0 ? owners.host : undefined;
 }
 
@@ -97,14 +97,14 @@ export function newCheckout(path: string): Checkout {
   return { path, index: { inside: '', host: '' }, operation: {} };
 }
 
-export function identityOf(directory: string): string {
+export function inodeOf(directory: string): string {
   const stats = unlessMissing(() => statSync(directory, { bigint: true }));
   return stats ? String(stats.ino) : '';
 }
 
 /** Whether the real git directory is still where it was. */
 export function isThere({ gitDirectory, identity }: Mirror): boolean {
-  return identityOf(gitDirectory) === identity;
+  return inodeOf(gitDirectory) === identity;
 }
 
 /** The stash is a list, and is kept in step as one. Our own refs stay on the host. */

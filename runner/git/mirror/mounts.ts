@@ -2,7 +2,7 @@
 import { realpathSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { isWithin, unlessMissing } from '../../common/files.js';
-import type { Mount } from '../../engine/engine.js';
+import { bind, type Mount } from '../../common/mount.js';
 import { GitFiles } from '../files/git-files.js';
 import type { Mirror } from './mirror.js';
 
@@ -11,20 +11,13 @@ export const BORROWED = '/.sandbox-git';
 /** Git follows no longer chain of alternates. */
 const MAX_ALTERNATE_DEPTH = 5;
 
-export const bind = (source: string, target: string, writable: boolean): Mount => ({
-  kind: 'bind',
-  source,
-  target,
-  writable,
-});
-
 /** An object store, and those that it borrows from in turn, each where git inside will look for it. */
 function storeMounts(path: string, target: string, mayLend: (store: string) => boolean, depth = 0): Mount[] {
   const source = unlessMissing(() => realpathSync.native(path));
   if (source === undefined || !mayLend(source) || depth > MAX_ALTERNATE_DEPTH) return [];
   const alternates = GitFiles.trusted(source).text('info/alternates')?.split('\n') ?? [];
   return [
-    bind(source, target, false),
+    bind(source, target),
     ...alternates
       .filter((line) => basename(line) === 'objects')
       .flatMap((line) => storeMounts(resolve(source, line), resolve(target, line), mayLend, depth + 1)),
@@ -50,8 +43,8 @@ export function guardMounts(tree: string, project: string): Mount[] {
     : undefined;
   const gitfile = join(tree, '.git');
   return [
-    ...(entry && tree !== project ? [bind(tree, tree, true)] : []),
-    ...(entry?.isFile() ? [bind(gitfile, gitfile, false)] : []),
+    ...(entry && tree !== project ? [bind(tree, tree, { writable: true })] : []),
+    ...(entry?.isFile() ? [bind(gitfile, gitfile)] : []),
   ];
 }
 

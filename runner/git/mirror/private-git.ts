@@ -3,9 +3,9 @@ import { lchownSync, lstatSync, mkdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
 import { isWithin, unlessMissing } from '../../common/files.js';
+import { bind, type Mount } from '../../common/mount.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
-import type { Mount } from '../../engine/engine.js';
 import { privateHome, projectDirectory } from '../../state/projects.js';
 import { sessionDirectory, type SessionRecord } from '../../state/sessions.js';
 import { readHostConfig, type HostConfig } from '../host/read-config.js';
@@ -13,7 +13,7 @@ import { HostRepository } from '../host/repository.js';
 import { disarmCheckout, reportDisarmed } from '../planted/disarm.js';
 import { fillPrivateDirectory, newMirror, type Placement } from './fill.js';
 import { finishImport, type Unfinished } from '../import/finish.js';
-import { GitFiles, type Owner } from '../files/git-files.js';
+import { GitFiles, type FileOwner } from '../files/git-files.js';
 import {
   closeJournal,
   GIVEN_UP,
@@ -24,7 +24,7 @@ import {
 } from '../import/journal.js';
 import { isLinked, listModules, locateRepository, worktreeOf, type Located, type Repository } from '../host/locate.js';
 import { foreignOwner } from './mirror.js';
-import { bind, BORROWED, borrowedMounts, guardMounts, inMountOrder } from './mounts.js';
+import { BORROWED, borrowedMounts, guardMounts, inMountOrder } from './mounts.js';
 import { writeUserConfig } from './user-config.js';
 import { Watcher } from '../import/watch.js';
 
@@ -39,7 +39,7 @@ export interface PrivateGitRequest {
   immovable?: readonly string[];
   reporter: Reporter;
   /** Whom the command runs as, seen from inside. By default, the project's owner. */
-  user?: Owner;
+  user?: FileOwner;
   /** An empty directory for the private one, where the engine has fixed its place. */
   rootFor?: (index: number) => string;
   /** Gets the mounts early where that can be done, so that a container starts while they are filled. */
@@ -93,7 +93,7 @@ export async function mirrorRepository(
   return config;
 }
 
-export function newJournal({ id, project, owner }: SessionRecord, directory: string, user?: Owner): Journal {
+export function newJournal({ id, project, owner }: SessionRecord, directory: string, user?: FileOwner): Journal {
   const { uid, gid } = statSync(project);
   const owners = { host: { uid, gid }, inside: user ?? { uid, gid } };
   return {
@@ -140,7 +140,7 @@ async function prepare(journal: Journal, request: PrivateGitRequest): Promise<Mo
       if (isAlone) onMounts?.(allMounts());
       return borrowedAt;
     };
-    mounts.push(bind(root, located.namedPath, true));
+    mounts.push(bind(root, located.namedPath, { writable: true }));
     const config = await mirrorRepository(journal, located, placement, lend);
     return config;
   };

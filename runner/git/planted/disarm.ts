@@ -9,7 +9,7 @@ import { GitFiles } from '../files/git-files.js';
 import { parseConfig } from '../host/read-config.js';
 import type { Journal } from '../import/journal.js';
 import { gitfileTarget } from '../host/locate.js';
-import { identityOf } from '../mirror/mirror.js';
+import { inodeOf } from '../mirror/mirror.js';
 
 export const SET_ASIDE = '.untrusted';
 
@@ -134,7 +134,7 @@ export async function disarmCheckout(tree: string, journal: Journal): Promise<st
   if (!files.stat('.git')) return [];
   const target = destination(tree, gitfileTarget(tree, files.text('.git')) ?? entry);
   const isReal = journal.mirrors.some(
-    ({ gitDirectory, identity }) => isWithin(target, gitDirectory) && identityOf(gitDirectory) === identity,
+    ({ gitDirectory, identity }) => isWithin(target, gitDirectory) && inodeOf(gitDirectory) === identity,
   );
   if (isReal) return [];
   return [

@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
 import { stampOf } from '../../git/files/git-files.js';
-import { checkoutOf } from '../../git/host/ignored.js';
+import { nearestCheckout } from '../../git/host/ignored.js';
 import { HostRepository } from '../../git/host/repository.js';
 import { fieldsOf } from '../../git/host/run.js';
 import { ancestorsOf, childPath, isAscii, toRaw, toText, type RawPath } from '../../common/raw-path.js';
@@ -18,7 +18,7 @@ export class TrackedFiles {
   async under(paths: readonly RawPath[]): Promise<RawPath[]> {
     const groups = new Map<string, RawPath[]>();
     for (const path of paths) {
-      const checkout = checkoutOf(this.project, toText(path));
+      const checkout = nearestCheckout(this.project, toText(path));
       if (!groups.has(checkout)) groups.set(checkout, []);
       groups.get(checkout)!.push(path);
     }

@@ -25,8 +25,8 @@ export async function endangeredBy(
   unsaved: readonly RawPath[],
   readOnly: readonly string[],
 ): Promise<Unsaved> {
-  const guarded = readOnly.map(toRaw);
-  const writable = unsaved.filter((file) => !guarded.some((path) => isAtOrBelow(file, path)));
+  const unwritable = readOnly.map(toRaw);
+  const writable = unsaved.filter((file) => !unwritable.some((path) => isAtOrBelow(file, path)));
   const reached = writable.length > 0 ? await reachedBy(command, project, writable) : [];
   // A partial checkpoint still lists what has been removed.
   const files = (reached ?? writable).filter((file) => isThere(project, file));

@@ -1,8 +1,8 @@
 // Whether this container is one that an agent may run in.
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { identityOf, type ExpectedMount, type MountReport } from '../../channel/compose.js';
-import { isWithin, readText, unlessMissing } from '../../common/files.js';
+import type { ExpectedMount, MountReport } from '../../channel/compose.js';
+import { identityOf, isWithin, readText, unlessMissing } from '../../common/files.js';
 import { TEAM } from '../../common/team.js';
 
 interface Mounted {
