@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { count, listSome, printable } from '../common/text.js';
+import { pinPrefix } from '../git/host/pins.js';
 import { applyRollback, planRollback, type RollbackPlan, type RollbackRequest } from '../session/actions/history.js';
 import { describeOpen, refuseOpen } from '../session/actions/open-databases.js';
 import { bulkDirectory } from '../snapshot/dependencies.js';
-import { pinPrefix } from '../snapshot/repository/pins.js';
 import { isEmpty } from '../snapshot/rollback/rollback.js';
 import { findSession, listSessions, type SessionRecord } from '../state/sessions.js';
 import { confirm } from './support/confirm.js';

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { flushToDisk } from '../common/files.js';
 import type { Settings } from '../config/settings.js';
 import { locateRepository } from '../git/host/locate.js';
+import { unpin } from '../git/host/pins.js';
 import { listImporting } from '../git/import/journal.js';
 import { stateDirectory } from '../state/home.js';
 import { isLive, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
 import { CheckpointLog } from './checkpoint-log.js';
 import { resolveAll } from './repository/locate.js';
-import { unpin } from './repository/pins.js';
 import { compact } from './store/compact.js';
 import { MOST_PACKS, Store, storeOwner } from './store/store.js';
 

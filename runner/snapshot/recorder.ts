@@ -15,7 +15,7 @@ import { openingScan, shedBy } from './opening.js';
 import { captureGit, type CapturedGit } from './repository/capture-git.js';
 import { GitComparer } from './repository/compare-git.js';
 import { locateSubmodules, locateTop, resolveAll } from './repository/locate.js';
-import { pin, pinStaged } from './repository/pins.js';
+import { pin, pinStaged } from './repository/pin-changes.js';
 import { addCommit } from './store/commits.js';
 import { withReader, type ObjectReader } from './store/object-reader.js';
 import { ObjectWriter } from './store/object-writer.js';

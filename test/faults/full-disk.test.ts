@@ -52,6 +52,13 @@ describeUnless(process.getuid() !== 0 && 'only root can mount a disk', 'a full d
       await expectUnharmed(p);
     });
 
+    test('still lets a rollback put files back, and check them', async () => {
+      const p = onSmallDisk('state');
+      await p.run(engine, 'rm -r src notes');
+      p.fill();
+      await expectRollback(p);
+    });
+
     test('lets nothing start, and says which disk', async () => {
       const p = onSmallDisk('state');
       await p.run(engine, 'true');

@@ -15,12 +15,16 @@ const STALE_AFTER_MS = 1000;
 /** Ours are empty. The user's `git commit -a` keeps a whole index there for as long as the editor is open. */
 const isUsersIndex = (lock: string, size: number): boolean => basename(lock) === 'index.lock' && size > 0;
 
-async function removeLocksOf(directory: string, claim: string): Promise<void> {
+async function removeLocksOf(
+  directory: string,
+  claim: string,
+  isChosen: (lock: string) => boolean = () => true,
+): Promise<void> {
   const files = GitFiles.trusted(directory);
   const claimedAt = files.stat(claim)?.ctimeMs ?? 0;
   // A line that was cut short has no end.
   const listed = (files.text(claim) ?? '').split('\n').slice(0, -1);
-  for (const lock of listed.map((name) => resolve(directory, name))) {
+  for (const lock of listed.map((name) => resolve(directory, name)).filter(isChosen)) {
     const statsNow = (): ReturnType<GitFiles['stat']> => GitFiles.trusted('/').stat(lock);
     const stats = statsNow();
     if (!stats || isUsersIndex(lock, stats.size)) continue;
@@ -41,22 +45,27 @@ export async function clearAbandoned(directory: string): Promise<void> {
   }
 }
 
-/** Runs `work`, which may take these locks. If it fails, as when git is killed, it leaves none of them. */
+/**
+ * Runs `work`, which may take these locks. `mayBeLeft` tells from its result whether it has failed to let one go.
+ * Those are removed, and so are all of them if it throws.
+ */
 export async function withClaim<T>(
   directory: string,
   locks: readonly string[],
-  work: () => T | Promise<T>,
+  work: () => Promise<T>,
+  mayBeLeft: (result: T, lock: string) => boolean = () => false,
 ): Promise<T> {
   await clearAbandoned(directory);
   const claim = CLAIM_PREFIX + draftName();
   const free = locks.filter((lock) => !existsSync(lock));
+  let result: T;
   try {
     writeFileSync(join(directory, claim), free.map((lock) => `${relative(directory, lock)}\n`).join(''));
-    const result = await work();
-    rmSync(join(directory, claim));
-    return result;
+    result = await work();
   } catch (error) {
     await removeLocksOf(directory, claim);
     throw error;
   }
+  await removeLocksOf(directory, claim, (lock) => mayBeLeft(result, lock));
+  return result;
 }

@@ -20,17 +20,7 @@ import {
 import { isolateFailures } from './isolate-failures.js';
 import { isLinked, locateRepository, type Repository } from './locate.js';
 import { clearAbandoned, withClaim } from './lock-claims.js';
-import {
-  asLines,
-  git,
-  gitBytes,
-  gitFailure,
-  readRestrictions,
-  spawnGit,
-  tryGit,
-  type GitOptions,
-  type GitResult,
-} from './run.js';
+import { asLines, gitFailure, readRestrictions, spawnGit, tryGit, type GitOptions, type GitResult } from './run.js';
 
 export interface CommandOptions extends Pick<GitOptions, 'config' | 'env' | 'input'> {
   /** The lock files that this git takes, as absolute paths. Should it be killed, they are removed. */
@@ -73,6 +63,11 @@ function refCommand({ name, from, to, force }: Move): string {
   const old = isObjectId(from) ? from : '';
   if (to === undefined) return `delete ${name}\0${old}\0`;
   return from === undefined && !force ? `create ${name}\0${to}\0` : `update ${name}\0${to}\0${old}\0`;
+}
+
+/** A git that ends by itself lets go of its locks, or says that it could not. Any other lock is someone else's. */
+function mayHaveLeft({ status, stderr }: GitResult, lock: string): boolean {
+  return status < 0 || (stderr.includes('unable to unlink') && stderr.includes(basename(lock)));
 }
 
 export class HostRepository implements Repository {
@@ -119,17 +114,19 @@ export class HostRepository implements Repository {
     return { cwd, gitDirectory, trees, config, input, env: { GIT_WORK_TREE: cwd, ...env }, sheltered: !tree };
   }
 
-  private claiming<T>({ locks }: CommandOptions, work: () => T | Promise<T>): Promise<T> {
-    return locks ? withClaim(this.commonDirectory, locks, work) : Promise.resolve(work());
+  /** Git's output as bytes. A failure throws, with git's own words. */
+  async bytes(args: readonly string[], { locks, ...options }: CommandOptions = {}): Promise<Buffer> {
+    const attempt = (): Promise<GitResult> => this.attempt(args, options);
+    const { status, stdout, stderr } = await (locks
+      ? withClaim(this.commonDirectory, locks, attempt, mayHaveLeft)
+      : attempt());
+    if (status !== 0) throw gitFailure(args, this.tree ?? this.gitDirectory, stderr);
+    return stdout;
   }
 
-  /** Git's output as text, without its last newline. A failure throws, with git's own words. */
-  run(args: readonly string[], options: CommandOptions = {}): Promise<string> {
-    return this.claiming(options, () => git(args, this.options(options)));
-  }
-
-  bytes(args: readonly string[], options: CommandOptions = {}): Promise<Buffer> {
-    return this.claiming(options, () => gitBytes(args, this.options(options)));
+  /** Like `bytes`, as text without its last newline. */
+  async run(args: readonly string[], options?: CommandOptions): Promise<string> {
+    return (await this.bytes(args, options)).toString().replace(/\n$/, '');
   }
 
   /** For a command that answers no with status 1. Any other failure throws, so that it never passes for an answer. */
@@ -289,7 +286,7 @@ export class HostRepository implements Repository {
   tryWriteIndex(content: Uint8Array | undefined, { over, modified }: IndexUpdate = {}): Promise<string | undefined> {
     const { files } = this;
     const stampNow = (): string => stampOf(files.stat('index'));
-    return this.claiming({ locks: [join(this.gitDirectory, 'index.lock')] }, async () => {
+    return withClaim(this.commonDirectory, [join(this.gitDirectory, 'index.lock')], async () => {
       await clearAbandoned(this.gitDirectory);
       let stamp: string | undefined;
       const whileLocked = (): void => void (stamp = stampNow());

@@ -87,16 +87,11 @@ export function gitFailure(args: readonly string[], cwd: string, stderr: string)
   return new GitFailure(printable(`git ${args[0]} failed in ${cwd}: ${reason}`));
 }
 
-/** Git's output as bytes. A failure throws, with git's own words. */
-export async function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
+/** Git's output as text, without its last newline. A failure throws, with git's own words. */
+export async function git(args: readonly string[], options: GitOptions): Promise<string> {
   const { status, stdout, stderr } = await tryGit(args, options);
   if (status !== 0) throw gitFailure(args, options.cwd, stderr);
-  return stdout;
-}
-
-/** Git's output as text, without its last newline. A failure throws. */
-export async function git(args: readonly string[], options: GitOptions): Promise<string> {
-  return (await gitBytes(args, options)).toString().replace(/\n$/, '');
+  return stdout.toString().replace(/\n$/, '');
 }
 
 const ASKING = { timeout: 3000, maxBuffer: 64 << 20, encoding: 'utf8' } as const;

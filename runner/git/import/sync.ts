@@ -3,6 +3,7 @@ import { SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome, printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
+import { pinObjects } from '../host/pins.js';
 import { HostRepository } from '../host/repository.js';
 import { GitFailure } from '../host/run.js';
 import { commitsOnHost, knownAtEnd, knownWhileLive, sentEarlier } from './completeness.js';
@@ -17,7 +18,7 @@ import { isHalfDone, mentionedIds, readOperation, syncOperation } from '../files
 import { planHead, type CheckoutPlan } from './plan-head.js';
 import { agree, BOTH_MOVED, branchesInUse, planRefs, whyFixed, type Parking, type RefPlan } from './plan-refs.js';
 import { refCacheOf } from '../mirror/ref-cache.js';
-import { parseReflog } from '../files/reflog.js';
+import { parseReflog, type LogEntry } from '../files/reflog.js';
 import {
   isObjectId,
   parseRef,
@@ -126,6 +127,7 @@ class Pass {
     plan.outward = plan.outward.filter(({ to }) => !isRefused(to));
     plan.parking = plan.parking.filter(({ to }) => !isRefused(to));
 
+    await this.pinReplaced(stash);
     this.noteMoves(checkouts);
     // The index goes before the refs: a commit made between the two then undoes nothing.
     for (const each of checkouts) {
@@ -220,6 +222,23 @@ class Pass {
       else if (needed.has(id)) outcome.rejections.push(why);
     }
     return refused;
+  }
+
+  /** A rollback must find what is about to lose its last ref. A branch that only moves keeps its past in its reflog. */
+  private async pinReplaced(stash: readonly LogEntry[]): Promise<void> {
+    const { mirror, context } = this;
+    // A snapshot holds a nested clone's own files, objects and all.
+    if (!context.mirrors.some(({ root, tree }) => root === mirror.root && tree === context.project)) return;
+    const replaced = this.plan.outward.filter(({ name, to }) =>
+      name.startsWith('refs/heads/') ? to === undefined : !name.startsWith('refs/remotes/'),
+    );
+    const dropped =
+      this.occasion === 'poll' ? [] : mirror.stash.filter((id) => !stash.some((entry) => entry.id === id));
+    await pinObjects(
+      context.session,
+      [...replaced.map(({ from }) => from).filter(isObjectId), ...dropped],
+      new HostRepository(mirror),
+    );
   }
 
   /** Before anything on the host changes, so that a full disk stops us with the index and the branch still in step. */

@@ -1,4 +1,4 @@
-// Saves HEAD, refs, the stash list and the index. The objects that they name stay in the repository: see pins.ts.
+// Saves HEAD, refs, the stash list and the index. The objects that they name stay in the repository: see pin-changes.ts.
 import { closeSync, fstatSync, readFileSync } from 'node:fs';
 import { GitFiles, stampOf } from '../../git/files/git-files.js';
 import { isLinked } from '../../git/host/locate.js';

@@ -1,9 +1,10 @@
 import { symbolicTarget } from '../../git/files/refs.js';
+import { existingAmong } from '../../git/host/pins.js';
 import { HostRepository } from '../../git/host/repository.js';
 import type { GitState } from '../repository/capture-git.js';
 import type { GitChange, GitComparer } from '../repository/compare-git.js';
 import type { Tracked } from '../repository/locate.js';
-import { existingAmong, isIndexWhole, objectsIn } from '../repository/pins.js';
+import { isIndexWhole, objectsIn } from '../repository/pin-changes.js';
 import type { Choice, LaterEdits } from './choose-files.js';
 import type { Authorship, Edit } from './later-edits.js';
 

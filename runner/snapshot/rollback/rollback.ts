@@ -22,6 +22,7 @@ import { chooseFiles, editOf, isSelected, type LaterEdits } from './choose-files
 import { chooseGit, gitEditOf, type Commit } from './choose-git.js';
 import { disarmRestored } from './disarm-restored.js';
 import { Authorship, type EditsBetween } from './later-edits.js';
+import { isRestoredUnsaved } from './read-back.js';
 import { restoreWithDatabases } from './restore-databases.js';
 import { interruptedAttempt } from './target.js';
 
@@ -213,8 +214,12 @@ export class Rollback {
     const { recorder, reader, comparer } = this.tools;
     const { snapshot, changes } = await capturePresent(recorder, reader, this.goal.target);
     const restored = new Set([...this.work.files.map(editOf), ...this.work.git.map(gitEditOf)].map(({ key }) => key));
+    const differing: string[] = [];
+    for (const change of changes.filter(({ path }) => restored.has(path))) {
+      if (!(await isRestoredUnsaved(recorder.record.project, change))) differing.push(toText(change.path));
+    }
     const wrong = [
-      ...changes.filter(({ path }) => restored.has(path)).map(({ path }) => toText(path)),
+      ...differing,
       ...(await comparer.compare(this.goal.target.git, snapshot.git))
         .filter((change) => restored.has(gitEditOf(change).key))
         .map(describeItem),

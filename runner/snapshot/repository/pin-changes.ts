@@ -7,7 +7,9 @@ import { readText } from '../../common/files.js';
 import { type Repository } from '../../git/host/locate.js';
 import { isObjectId } from '../../git/files/refs.js';
 import { parseReflog } from '../../git/files/reflog.js';
+import { existingAmong, pinObjects } from '../../git/host/pins.js';
 import { HostRepository } from '../../git/host/repository.js';
+import { gitFailure } from '../../git/host/run.js';
 import { projectDirectory } from '../../state/projects.js';
 import type { SessionRecord } from '../../state/sessions.js';
 import type { Store } from '../store/store.js';
@@ -16,20 +18,11 @@ import type { GitChange, GitComparer } from './compare-git.js';
 /** In SHA-1 and SHA-256. An entry of `git add -N` names one, and a rollback writes it anew. */
 const EMPTY_BLOBS = ['sha1', 'sha256'].map((algorithm) => hash(algorithm, 'blob 0\0'));
 
-export function pinPrefix(session: string): string {
-  return `refs/sandbox/keep/${session}/`;
-}
-
 /** The commits or tags that an item's value names. */
 export function objectsIn(item: string, value = ''): string[] {
   if (item === 'stash') return parseReflog(value).map(({ id }) => id);
   if (item === 'operation') return value.match(/\b[0-9a-f]{40}([0-9a-f]{24})?\b/g) ?? [];
   return isObjectId(value) ? [value] : [];
-}
-
-export async function existingAmong(oids: readonly string[], host: HostRepository): Promise<Set<string>> {
-  const missing = await host.missing(oids);
-  return new Set(oids.filter((oid) => !missing.has(oid)));
 }
 
 /** A tree that holds all that an index names. */
@@ -40,7 +33,9 @@ async function treeOfIndex(file: string, host: HostRepository, copy = `${file}-t
   const written = await host.attempt(['write-tree'], withIndex);
   if (written.status === 0) return [written.stdout.toString().trim()];
   // In the middle of a merge there is no such tree, and a flat one serves as well.
-  const { stdout } = await host.attempt(['ls-files', '--stage'], withIndex);
+  const { status, stdout } = await host.attempt(['ls-files', '--stage'], withIndex);
+  // An index that git cannot read has nothing to pin. A git that was killed has not said so.
+  if (status < 0) throw gitFailure(['ls-files'], host.gitDirectory, '');
   const blobs = new Set(stdout.toString().match(/(?<=^1[02]0\d{3} )[0-9a-f]+/gm));
   const input = [...(await existingAmong([...blobs], host))].map((oid) => `100644 blob ${oid}\t${oid}\n`).join('');
   return input === '' ? [] : [await host.run(['mktree'], { input })];
@@ -58,12 +53,6 @@ export async function pin(session: string, changes: readonly GitChange[], compar
     }
     await pinObjects(session, oids, host);
   }
-}
-
-async function pinObjects(session: string, oids: readonly string[], host: HostRepository): Promise<void> {
-  const pins = [...(await existingAmong(oids, host))].map((to) => ({ name: pinPrefix(session) + to, to, force: true }));
-  await host.moveRefs(pins, { reason: 'sandbox: pinned' });
-  host.returnToOwner();
 }
 
 /** Before a session can unstage it. A git `state` that had nothing staged is remembered, and costs no git next time. */
@@ -96,17 +85,4 @@ export async function isIndexWhole({ repository, before }: GitChange, comparer: 
   // A partial clone rightly lacks what is outside a sparse checkout, which is marked S.
   const blobs = new Set(stdout.toString().match(/(?<=^[^S] 1[02]0\d{3} )[0-9a-f]+/gm));
   return status === 0 && (await host.missing([...blobs].filter((oid) => !EMPTY_BLOBS.includes(oid)))).size === 0;
-}
-
-export async function unpin(session: string, repositories: readonly Repository[]): Promise<void> {
-  for (const repository of repositories) {
-    const host = new HostRepository(repository);
-    const pins = [...(await host.refs())].filter(([name]) => name.startsWith(pinPrefix(session)));
-    if (pins.length === 0) continue;
-    await host.moveRefs(
-      pins.map(([name, from]) => ({ name, from })),
-      { reason: 'sandbox: unpinned' },
-    );
-    host.returnToOwner();
-  }
 }
