@@ -3,6 +3,7 @@ import { classify as classifyIn } from './classifier/classify.js';
 import type { Subject, Verdict } from './classifier/verdict.js';
 import { SandboxError } from './common/errors.js';
 import { guardContext, type GuardOptions } from './config/guard-context.js';
+import { readHost } from './host/host.js';
 
 export { SandboxError };
 export { startSession, type Session, type SessionOptions, type DiffResult } from './sdk/session.js';
@@ -23,5 +24,5 @@ export async function classify(
   if (fields.length !== 1 || typeof fields[0]?.[1] !== 'string') {
     throw new SandboxError('classify takes a string, or an object with one string: command or text.');
   }
-  return classifyIn(Object.fromEntries(fields) as Subject, await guardContext(options));
+  return classifyIn(Object.fromEntries(fields) as Subject, await guardContext(readHost(), options));
 }

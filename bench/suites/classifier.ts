@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { classify } from '../../runner/classifier/classify.js';
 import { packageFile } from '../../runner/common/package-files.js';
 import { guardContext } from '../../runner/config/guard-context.js';
+import { readHost } from '../../runner/host/host.js';
 import { peer, percentile, race, repository, type Row } from '../harness.js';
 
 const PEER = 'cc-safety-net@2.4.5';
@@ -42,7 +43,7 @@ function readCommands(project: string): string[] {
 export default async function* suite(scratch: string): AsyncIterable<Row> {
   const project = repository(scratch, 200);
   writeFileSync(join(project, 'unsaved.txt'), 'work');
-  const context = await guardContext({ cwd: project });
+  const context = await guardContext(readHost(), { cwd: project });
   const commands = readCommands(project);
   const entry = join(peer(PEER), 'cc-safety-net/dist/api.js');
   const { checkCommand } = (await import(pathToFileURL(entry).href)) as {

@@ -1,10 +1,11 @@
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { readHost } from '../host/host.js';
 import type { Call, Fields, Reply } from './hook-format.js';
 
 /** The directory that a variable names, or else one in the home. */
 export function homeOr(path: string, variable?: string): string {
-  return resolve((variable && process.env[variable]) || join(homedir(), path));
+  const { env, home } = readHost();
+  return resolve((variable && env[variable]) || join(home, path));
 }
 
 export function configDirectory(name: string): string {

@@ -1,4 +1,3 @@
-import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { endpointOf } from '../network/endpoint.js';
 import type { Needs } from '../network/network.js';
@@ -51,7 +50,7 @@ export function planLaunch({ command, project, home, hostEnv }: LaunchRequest): 
     install: [name, `/usr/local/bin/${name}`].includes(program) ? { name, npmPackage } : undefined,
     env: { ...Object.fromEntries(setVariables.filter(([variable]) => profile.preferences.test(variable))), ...env },
     files,
-    mounts: mountInstructions(profile.instructions, hostEnv.HOME ?? homedir(), home),
+    mounts: mountInstructions(profile.instructions, hostEnv.HOME ?? home, home),
     routes,
     hosts: [...vendorHosts.filter((host) => !shut.includes(host)), ...otherHosts],
     unneededHosts: [...profile.unneededHosts, ...shut],

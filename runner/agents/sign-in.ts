@@ -8,6 +8,7 @@ import { SandboxError } from '../common/errors.js';
 import { isWithin, readText, unlessMissing } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
 import { inTeamImage } from '../common/team.js';
+import type { Host } from '../host/host.js';
 import { projectKey } from '../state/projects.js';
 import type { AgentProfile } from './profile.js';
 
@@ -25,7 +26,11 @@ function readCredentials(home: string, file: string): string | undefined {
 }
 
 /** Returns the text of the agent's credentials file, if it is one that keeps such a file. */
-export async function signIn({ name, login }: AgentProfile, runOptions: string[]): Promise<string | undefined> {
+export async function signIn(
+  host: Host,
+  { name, login }: AgentProfile,
+  runOptions: string[],
+): Promise<string | undefined> {
   if (inTeamImage()) {
     throw new SandboxError(
       `the keeper has no second sandbox to log in from. Use \`sandbox login ${name} --key\`, or log in inside the agent.`,
@@ -35,7 +40,7 @@ export async function signIn({ name, login }: AgentProfile, runOptions: string[]
   const [project, state] = [join(scratch, 'login'), join(scratch, 'state')];
   const variables = Object.entries(login.env ?? {}).map(([variable, value]) => `--env=${variable}=${value}`);
   const args = [packageFile('dist/sandbox.cjs'), 'run', ...runOptions, ...variables, '--', name, ...login.args];
-  const env = Object.fromEntries(Object.entries(process.env).filter(([variable]) => !BROKERED.test(variable)));
+  const env = Object.fromEntries(Object.entries(host.env).filter(([variable]) => !BROKERED.test(variable)));
   mkdirSync(project);
   const child = spawn(process.execPath, args, { cwd: project, env: { ...env, SANDBOX_HOME: state }, stdio: 'inherit' });
   // Outlive the session, to remove what it stored.

@@ -3,6 +3,7 @@ import yargs from 'yargs';
 import { SandboxError } from '../common/errors.js';
 import { packageFile } from '../common/package-files.js';
 import { printable } from '../common/text.js';
+import { readHost } from '../host/host.js';
 import { listSessions } from '../state/sessions.js';
 import { loadBundle } from './support/bundles.js';
 import { defineVerb, type VerbMain } from './support/define-verb.js';
@@ -67,7 +68,7 @@ export const main = defineVerb({
     parser
       .positional('shell', { choices: Object.keys(SCRIPTS), describe: 'Default: your $SHELL' })
       .option('words', { type: 'boolean', hidden: true }),
-  run({ shell = basename(process.env.SHELL || 'bash'), words }, typed) {
+  run({ shell = basename(readHost().env.SHELL || 'bash'), words }, typed) {
     const lines = words ? candidates(typed).filter((word) => word.startsWith(typed.at(-1) ?? '')) : [SCRIPTS[shell]];
     if (!words && !lines[0])
       throw new SandboxError(`there is no completion for ${printable(shell)}. Name bash, zsh or fish.`);

@@ -51,8 +51,8 @@ async function attempt(name: string, work: () => Finding | Promise<Finding>): Pr
   }
 }
 
-async function checkSettings(project: string): Promise<Finding> {
-  const { notices } = await loadSettings({ project });
+async function checkSettings(host: Host, project: string): Promise<Finding> {
+  const { notices } = await loadSettings({ host, project });
   return { name: 'settings', status: notices.length > 0 ? 'warn' : 'ok', detail: notices.join('\n') || 'read' };
 }
 
@@ -68,7 +68,7 @@ async function examine(project: string): Promise<Record<(typeof PARTS)[number], 
     kernel: host.platform === 'linux' ? [checkKernel(thisKernel())] : [],
     git: [await checkGit(project)],
     state: [await attempt('state', () => ({ name: 'state', status: 'ok', detail: stateDirectory() }))],
-    settings: [await attempt('settings', () => checkSettings(project))],
+    settings: [await attempt('settings', () => checkSettings(host, project))],
     agents: await Promise.all(
       LAUNCH_PROFILES.map((agent) => attempt(agent.name, () => checkAgent(host, agent, hasDocker))),
     ),

@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { SandboxError } from '../common/errors.js';
 import { isWithin } from '../common/files.js';
 import { readEnvFlags } from '../config/values.js';
+import { readHost } from '../host/host.js';
 import { findLiveSession } from '../session/control/client.js';
 import { defineVerb, sessionPositional } from './support/define-verb.js';
 import { joinCommand } from './support/join.js';
@@ -21,6 +22,10 @@ export const main = defineVerb({
       throw new SandboxError('nothing to run. Put the command after --: sandbox exec NAME -- bash');
     const { id, project } = findLiveSession(session);
     const here = realpathSync(process.cwd());
-    return joinCommand(id, 'exec', { argv, cwd: isWithin(here, project) ? here : undefined, env: readEnvFlags(env) });
+    return joinCommand(id, 'exec', {
+      argv,
+      cwd: isWithin(here, project) ? here : undefined,
+      env: readEnvFlags(readHost(), env),
+    });
   },
 });

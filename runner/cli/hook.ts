@@ -5,6 +5,7 @@ import { formatBytes } from '../common/text.js';
 import { answerHook } from '../hooks/answer.js';
 import { inSandbox } from '../hooks/in-sandbox.js';
 import { hookAgent } from '../agents/registry.js';
+import { readHost } from '../host/host.js';
 import type { Main } from './support/define-verb.js';
 
 export { warmUp } from '../hooks/warm-up.js';
@@ -44,7 +45,7 @@ async function answer(name: string): Promise<number> {
     const isJudgedByGate = inSandbox();
     // The input is read either way: some agents take a closed pipe for a failure.
     if (isJudgedByGate) readInput();
-    const reply = isJudgedByGate ? agent.pass : await answerHook(agent, readInput);
+    const reply = isJudgedByGate ? agent.pass : await answerHook(readHost(), agent, readInput);
     if (reply?.stdout) writeSync(1, `${JSON.stringify(reply.stdout)}\n`);
     if (reply?.stderr) writeSync(2, `${reply.stderr}\n`);
     return reply?.status ?? 0;

@@ -7,6 +7,7 @@ import { listHookApprovals } from '../hooks/approvals.js';
 import { isPresent, planInstall, planUninstall } from '../hooks/install.js';
 import { HOOK_AGENTS, hookAgent } from '../agents/registry.js';
 import { hookStatus } from '../hooks/status.js';
+import { readHost } from '../host/host.js';
 import { stateDirectory } from '../state/home.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say } from './support/output.js';
@@ -66,7 +67,10 @@ export const main = defineVerb({
       .option('dry-run', { type: 'boolean', default: false, describe: 'Print the diff, and change nothing' })
       .option('json', { ...jsonOption, describe: 'Print the status as JSON' }),
   async run({ action, agents: names = [], dryRun, json }) {
-    const agents = names.length > 0 ? [...new Set(names.map(hookAgent))] : HOOK_AGENTS.filter(isPresent);
+    const agents =
+      names.length > 0
+        ? [...new Set(names.map(hookAgent))]
+        : HOOK_AGENTS.filter((agent) => isPresent(readHost(), agent));
     if (agents.length === 0 && action === 'install') {
       throw new SandboxError(`no agent was found on this machine. Name one: ${NAMES}.`);
     }

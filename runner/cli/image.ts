@@ -23,9 +23,9 @@ export const main = defineVerb({
   async run({ agent, rebuild, json }) {
     const project = findProject(process.cwd());
     const reporter = stderrReporter();
-    const { settings, notices } = await loadSettings({ project });
-    for (const notice of notices) reporter.notice(notice);
     const host = readHost();
+    const { settings, notices } = await loadSettings({ host, project });
+    for (const notice of notices) reporter.notice(notice);
     const endpoint = await findEndpoint(host);
     if ('problem' in endpoint) throw new SandboxError(endpoint.problem);
     const { image, dockerfile } = settings;

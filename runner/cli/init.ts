@@ -4,6 +4,7 @@ import { writeAtomic } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
 import { printable } from '../common/text.js';
 import { SCHEMA_NAME, SETTINGS_NAME, userSettingsPath } from '../config/layers.js';
+import { readHost } from '../host/host.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb } from './support/define-verb.js';
 import { say } from './support/output.js';
@@ -31,7 +32,7 @@ export const main = defineVerb({
     }),
   async run({ user, compose }) {
     const project = findProject(process.cwd());
-    writeSettings(user ? userSettingsPath() : join(project, SETTINGS_NAME));
+    writeSettings(user ? userSettingsPath(readHost()) : join(project, SETTINGS_NAME));
     if (!compose) return;
     const file = await (await import('./support/init-compose.js')).initCompose(project);
     say(`${file} has the keeper and dev services, and .sandbox/ their image. Commit both. Then each teammate runs:`);

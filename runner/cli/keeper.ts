@@ -7,6 +7,7 @@ import { teamUser } from '../engine/compose/engine.js';
 import { doubtedFiles } from '../engine/compose/team-guard.js';
 import { git } from '../git/host/run.js';
 import { recoverImports } from '../git/import/recover.js';
+import { readHost } from '../host/host.js';
 import { startServer } from '../server/server.js';
 import { callSession } from '../session/control/client.js';
 import { projectDirectory } from '../state/projects.js';
@@ -21,7 +22,7 @@ async function adoptIdentity(): Promise<void> {
   mkdirSync(TEAM.home, { recursive: true });
   writeFileSync(file, '');
   for (const key of ['name', 'email']) {
-    const value = process.env[`GIT_AUTHOR_${key.toUpperCase()}`];
+    const value = readHost().env[`GIT_AUTHOR_${key.toUpperCase()}`];
     if (value) await git(['config', '--file', file, '--', `user.${key}`, value], { cwd: '/' });
   }
 }
@@ -38,7 +39,7 @@ export const main: Main = async () => {
   if (!listSessions().some(isLive)) doubtedFiles(TEAM.project);
   await recoverImports(reporter);
   const server = await startServer({ bind: '0.0.0.0', reporter });
-  const port = process.env.SANDBOX_PORT || new URL(server.url).port;
+  const port = readHost().env.SANDBOX_PORT || new URL(server.url).port;
   console.log(`Dashboard  ${Object.assign(new URL(server.dashboard), { port })}`);
   await stopped;
   const live = listSessions().filter(isLive);

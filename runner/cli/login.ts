@@ -4,6 +4,7 @@ import { forgetLogin, saveLogin, withLoginLock, type Login } from '../agents/log
 import type { AgentProfile } from '../agents/profile.js';
 import { signIn } from '../agents/sign-in.js';
 import { SandboxError } from '../common/errors.js';
+import { readHost } from '../host/host.js';
 import { defineVerb } from './support/define-verb.js';
 import { say } from './support/output.js';
 
@@ -35,7 +36,7 @@ async function readKey({ name, login }: AgentProfile, what: string): Promise<Log
 
 async function logIn(profile: AgentProfile, runOptions: string[]): Promise<Login> {
   if (profile.login.hint) say(profile.login.hint);
-  const account = await signIn(profile, runOptions);
+  const account = await signIn(readHost(), profile, runOptions);
   return account === undefined ? readKey(profile, 'token') : { account };
 }
 
@@ -57,7 +58,7 @@ export const main = defineVerb({
     const login = await (key ? readKey(profile, 'key') : logIn(profile, engine ? [`--engine=${engine}`] : []));
     await withLoginLock(name, () => saveLogin(name, login));
     say(`${name} is logged in for every project.`);
-    const rival = profile.keyVariables.find((variable) => process.env[variable]);
+    const rival = profile.keyVariables.find((variable) => readHost().env[variable]);
     if (rival) say(`${rival} is set, and is used instead for as long as it is.`);
   },
 });

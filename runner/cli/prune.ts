@@ -3,6 +3,7 @@ import { EXIT_FAILURE, messageOf } from '../common/errors.js';
 import { count, formatBytes, printable, table } from '../common/text.js';
 import { loadSettings } from '../config/load.js';
 import { recoverImports } from '../git/import/recover.js';
+import { readHost } from '../host/host.js';
 import { pruneProject, type Pruned } from '../snapshot/expiry.js';
 import { storeOwner } from '../snapshot/store/store.js';
 import { listSessions } from '../state/sessions.js';
@@ -40,7 +41,7 @@ export const main = defineVerb({
     for (const [done, project] of projects.entries()) {
       reporter.progress('prune', done, projects.length);
       try {
-        const { settings } = await loadSettings({ project });
+        const { settings } = await loadSettings({ host: readHost(), project });
         results.push(await pruneProject(project, { ...settings, compress: true, dryRun }));
       } catch (error) {
         // One project's trouble must not keep the others from freeing space.

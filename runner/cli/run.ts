@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
 import { parseBytes, readEnvFlags } from '../config/settings.js';
+import { readHost } from '../host/host.js';
 import { defineVerb } from './support/define-verb.js';
 import { runDetached } from './support/detach.js';
 import { runInSession } from './support/foreground.js';
@@ -41,7 +42,7 @@ export const main = defineVerb({
     const paths = (values?: string[]): string[] | undefined => values?.map((path) => resolve(path));
     const flags = {
       ...{ engine, image, snapshot, cpus, publish, reach },
-      env: given.env && readEnvFlags(given.env),
+      env: given.env && readEnvFlags(readHost(), given.env),
       mounts: paths(given.mount),
       show: paths(given.show),
       memoryBytes: given.memory === undefined ? undefined : parseBytes(given.memory),

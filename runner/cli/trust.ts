@@ -6,6 +6,7 @@ import { printable } from '../common/text.js';
 import { readLayer, SETTINGS_NAME, textsOf, type Layer } from '../config/layers.js';
 import { looseningsOf } from '../config/load.js';
 import { recordTrust, revokeTrust, trustedTexts } from '../config/trust.js';
+import { readHost } from '../host/host.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb } from './support/define-verb.js';
 import { say } from './support/output.js';
@@ -30,7 +31,7 @@ export const main = defineVerb({
       revokeTrust(project);
       return say(`${SETTINGS_NAME} in ${printable(project)} can only tighten.`);
     }
-    const layer = await readLayer(join(project, SETTINGS_NAME));
+    const layer = await readLayer(readHost(), join(project, SETTINGS_NAME));
     if (!layer) throw new SandboxError(`${printable(project)} has no ${SETTINGS_NAME}. \`sandbox init\` writes one.`);
     const texts = textsOf(layer);
     const loosenings = await looseningsOf(layer, project);

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Context } from '../classifier/context.js';
 import { lazyModel } from '../classifier/model/model.js';
+import type { Host } from '../host/host.js';
 import { findProject } from '../state/find-project.js';
 import { loadSettings } from './load.js';
 
@@ -28,16 +28,21 @@ function locate(given: string): { cwd: string; project: string } {
 }
 
 /** The classifier's context for a call from outside any session. Cheap enough to make for every call. */
-export async function guardContext(options: GuardOptions = {}): Promise<Context & { notices: string[] }> {
+export async function guardContext(host: Host, options: GuardOptions = {}): Promise<Context & { notices: string[] }> {
   const { inside = false, untrusted, policyFiles } = options;
   const { cwd, project } = locate(resolve(options.cwd ?? '.'));
-  const { settings, policy, notices } = await loadSettings({ project, policyFiles, flags: { model: options.model } });
+  const { settings, policy, notices } = await loadSettings({
+    host,
+    project,
+    policyFiles,
+    flags: { model: options.model },
+  });
   return {
     cwd,
     project,
-    home: homedir(),
+    home: host.home,
     inside,
-    env: process.env,
+    env: host.env,
     untrusted,
     policy,
     model: settings.model ? model : () => undefined,

@@ -1,9 +1,9 @@
 import { realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { isWithin, unlessMissing } from '../common/files.js';
 import { printable } from '../common/text.js';
+import type { Host } from '../host/host.js';
 import { parseOnce } from './parse-cache.js';
 import type { PolicyLayer } from './policy-schema.js';
 import type { SettingsFile } from './settings-schema.js';
@@ -20,18 +20,20 @@ export interface Layer {
   path: string;
   text: string;
   content: SettingsFile;
+  /** Whose home and variables the file refers to. */
+  host: Host;
 }
 
-export function userSettingsPath(): string {
-  return resolve(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'sandbox', SETTINGS_NAME);
+export function userSettingsPath({ env, home }: Host): string {
+  return resolve(env.XDG_CONFIG_HOME || join(home, '.config'), 'sandbox', SETTINGS_NAME);
 }
 
 /** A path in a settings file starts at that file's directory, or at `~`. */
 export function pathFrom(layer: Layer, path: string): string {
-  return resolve(dirname(layer.path), /^~(\/|$)/.test(path) ? homedir() + path.slice(1) : path);
+  return resolve(dirname(layer.path), /^~(\/|$)/.test(path) ? layer.host.home + path.slice(1) : path);
 }
 
-export async function readLayer(path: string): Promise<Layer | undefined> {
+export async function readLayer(host: Host, path: string): Promise<Layer | undefined> {
   const text = readSettingsText(path);
   if (text === undefined) return undefined;
   const content = await parseOnce('settings', path, text, async () => {
@@ -45,7 +47,7 @@ export async function readLayer(path: string): Promise<Layer | undefined> {
     }
     return parsed;
   });
-  return { path, text, content };
+  return { path, text, content, host };
 }
 
 export function requireText(path: string, namedBy?: Layer): string {

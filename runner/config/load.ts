@@ -4,6 +4,7 @@ import type { Policy } from '../classifier/policy.js';
 import { SandboxError } from '../common/errors.js';
 import { inTeamImage } from '../common/team.js';
 import { listSome, printable } from '../common/text.js';
+import type { Host } from '../host/host.js';
 import {
   leaves,
   MEMBER_SETTINGS_NAME,
@@ -24,6 +25,7 @@ import { trustedTexts, type Texts } from './trust.js';
 import { DEFAULT_SETTINGS, overlay, tighten, valuesOf, type Settings } from './values.js';
 
 export interface LoadOptions {
+  host: Host;
   /** The real path of the project's root. */
   project: string;
   flags?: Partial<Settings>;
@@ -85,24 +87,24 @@ async function addUntrusted(stack: Stack, layer: Layer, project: string): Promis
   if (layer.content.policy) addPolicy(stack, layer.path, layer.content.policy, true);
 }
 
-async function userStack(): Promise<Stack> {
+async function userStack(host: Host): Promise<Stack> {
   const stack = { settings: overlay(DEFAULT_SETTINGS, {}), policy: builtinPolicy(), ignored: [] };
-  const layer = await readLayer(userSettingsPath());
+  const layer = await readLayer(host, userSettingsPath(host));
   if (layer) await addTrusted(stack, layer);
   return stack;
 }
 
 /** What trust in a project's file would let through. Throws if the file could not be applied. */
 export async function looseningsOf(layer: Layer, project: string): Promise<string[]> {
-  await addTrusted(await userStack(), layer);
-  const stack = await userStack();
+  await addTrusted(await userStack(layer.host), layer);
+  const stack = await userStack(layer.host);
   await addUntrusted(stack, layer, project);
   return stack.ignored;
 }
 
 /** Returns what the user should hear about it. */
-async function addProject(stack: Stack, project: string): Promise<string[]> {
-  const layer = await readLayer(join(project, SETTINGS_NAME));
+async function addProject(host: Host, stack: Stack, project: string): Promise<string[]> {
+  const layer = await readLayer(host, join(project, SETTINGS_NAME));
   if (!layer)
     return existsSync(join(project, 'sandbox.yml')) ? [`sandbox.yml is not read: name it ${SETTINGS_NAME}.`] : [];
   const trusted = trustedTexts(project);
@@ -121,9 +123,9 @@ async function addProject(stack: Stack, project: string): Promise<string[]> {
 }
 
 /** The team's file needs no trust: whoever ran `docker compose up` trusts the checkout, and no session can write it. */
-async function addTeam(stack: Stack, project: string): Promise<string[]> {
+async function addTeam(host: Host, stack: Stack, project: string): Promise<string[]> {
   const [team, member] = await Promise.all(
-    [SETTINGS_NAME, MEMBER_SETTINGS_NAME].map((name) => readLayer(join(project, name))),
+    [SETTINGS_NAME, MEMBER_SETTINGS_NAME].map((name) => readLayer(host, join(project, name))),
   );
   if (team) await addTrusted(stack, team);
   if (!member) return [];
@@ -138,12 +140,12 @@ async function addTeam(stack: Stack, project: string): Promise<string[]> {
 }
 
 /** Layers the built-in settings, the user's file, the project's file and the flags. */
-export async function loadSettings({ project, flags = {}, policyFiles = [] }: LoadOptions): Promise<Loaded> {
+export async function loadSettings({ host, project, flags = {}, policyFiles = [] }: LoadOptions): Promise<Loaded> {
   // Most commands give none, and need not build the schema.
   const hasFlags = Object.values(flags).some((value) => value !== undefined);
   const checked = hasFlags ? (await import('./options.js')).checkSettingOptions(flags) : {};
-  const stack = await userStack();
-  const notices = await (inTeamImage() ? addTeam : addProject)(stack, project);
+  const stack = await userStack(host);
+  const notices = await (inTeamImage() ? addTeam : addProject)(host, stack, project);
   for (const path of policyFiles.map((file) => resolve(file))) {
     addPolicy(stack, path, await parsePolicy(path, requireText(path)), false);
   }

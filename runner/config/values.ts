@@ -1,5 +1,6 @@
 import { SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
+import type { Host } from '../host/host.js';
 import { pathFrom, type Layer } from './layers.js';
 import { parseBytes } from './sizes.js';
 
@@ -81,14 +82,15 @@ const CEILINGS = [
 ];
 
 /** A variable with no value takes this machine's, and is left out when there is none. */
-function withHostValues(variables: [name: string, value: string | null][]): Record<string, string> {
-  const valued = variables.map(([name, value]) => [name, value ?? process.env[name]]);
+function withHostValues({ env }: Host, variables: [name: string, value: string | null][]): Record<string, string> {
+  const valued = variables.map(([name, value]) => [name, value ?? env[name]]);
   return Object.fromEntries(valued.filter(([, value]) => typeof value === 'string'));
 }
 
 /** Reads the values of `--env K[=V]`. */
-export function readEnvFlags(flags: readonly string[]): Record<string, string> {
+export function readEnvFlags(host: Host, flags: readonly string[]): Record<string, string> {
   return withHostValues(
+    host,
     flags.map((flag) => {
       const [, name, value = null] = /^([^=\s]+)(?:=(.*))?$/s.exec(flag) ?? [];
       if (name === undefined) throw new SandboxError(`--env takes NAME or NAME=VALUE, not "${printable(flag)}".`);
@@ -105,7 +107,8 @@ export function valuesOf(layer: Layer): Partial<Settings> {
     if (given[key] !== undefined) values[name as keyof typeof SIZE_KEYS] = parseBytes(given[key]);
     delete values[key];
   }
-  if (env) values.env = Array.isArray(env) ? readEnvFlags(env) : withHostValues(Object.entries(env));
+  if (env)
+    values.env = Array.isArray(env) ? readEnvFlags(layer.host, env) : withHostValues(layer.host, Object.entries(env));
   values.dockerfile &&= pathFrom(layer, values.dockerfile);
   values.mounts &&= values.mounts.map((path) => pathFrom(layer, path));
   return values;

@@ -7,6 +7,7 @@ import { messageOf, SandboxError } from '../common/errors.js';
 import { printable, shorten } from '../common/text.js';
 import { guardContext } from '../config/guard-context.js';
 import type { Fields, HookAgent, Reply } from '../agents/hook-format.js';
+import type { Host } from '../host/host.js';
 import { requestApproval, takeApproval } from './approvals.js';
 import { isFields, readRequest, type Request } from './request.js';
 
@@ -39,8 +40,8 @@ function explain({ action, reason, rule, part, instead }: Verdict, notices: stri
   return sentences.flatMap((sentence) => (sentence ? printable(sentence) : [])).join('\n');
 }
 
-async function judge(agent: HookAgent, request: Request, payload: Fields): Promise<Reply | undefined> {
-  const context = await guardContext({ cwd: request.cwd });
+async function judge(host: Host, agent: HookAgent, request: Request, payload: Fields): Promise<Reply | undefined> {
+  const context = await guardContext(host, { cwd: request.cwd });
   const start = process.hrtime.bigint();
   const verdict = request.subjects
     .map((subject) => classify(subject, context))
@@ -62,11 +63,11 @@ async function judge(agent: HookAgent, request: Request, payload: Fields): Promi
   return conclude(agent.deny(`${message}\n${how}`), 'unattended');
 }
 
-function parse(agent: HookAgent, input: string): { payload: Fields; request?: Request } {
+function parse(host: Host, agent: HookAgent, input: string): { payload: Fields; request?: Request } {
   try {
     const payload: unknown = JSON.parse(input);
     if (!isFields(payload)) throw new SandboxError('it is not a JSON object');
-    return { payload, request: readRequest(agent.call(payload)) };
+    return { payload, request: readRequest(agent.call(payload), host.home) };
   } catch (error) {
     // The parser's own message quotes the input, which may hold a secret.
     const why = error instanceof SyntaxError ? 'it is not JSON' : messageOf(error);
@@ -75,12 +76,12 @@ function parse(agent: HookAgent, input: string): { payload: Fields; request?: Re
 }
 
 /** The answer to one call of an agent's hook; nothing means no objection. Whatever goes wrong is a denial. */
-export async function answerHook(agent: HookAgent, readInput: () => string): Promise<Reply | undefined> {
+export async function answerHook(host: Host, agent: HookAgent, readInput: () => string): Promise<Reply | undefined> {
   let request: Request | undefined;
   try {
-    const parsed = parse(agent, readInput());
+    const parsed = parse(host, agent, readInput());
     request = parsed.request;
-    return request ? await judge(agent, request, parsed.payload) : agent.pass;
+    return request ? await judge(host, agent, request, parsed.payload) : agent.pass;
   } catch (error) {
     const reason = `It could not be judged: ${messageOf(error)}`;
     const verdict: Verdict = { action: 'block', risk: 'high', rule: null, reason, source: 'limit' };

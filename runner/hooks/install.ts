@@ -4,6 +4,7 @@ import { messageOf, SandboxError } from '../common/errors.js';
 import { isWithin } from '../common/files.js';
 import { printable } from '../common/text.js';
 import type { HookAgent, Target } from '../agents/hook-format.js';
+import type { Host } from '../host/host.js';
 import { dropReceipt, originalText, readReceipt, writeReceipt } from './receipt.js';
 import { hasHook, isBare, isCurrent, targetOf, withHook, withoutHook } from './target.js';
 import { followLinks, readUserFile, writeUserFile } from './user-file.js';
@@ -16,8 +17,8 @@ export interface Change {
   apply(): void;
 }
 
-export function isPresent(agent: HookAgent): boolean {
-  const directories = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+export function isPresent({ env }: Host, agent: HookAgent): boolean {
+  const directories = (env.PATH ?? '').split(delimiter).filter(Boolean);
   const onPath = (program: string): boolean => directories.some((directory) => existsSync(join(directory, program)));
   return existsSync(agent.directory()) || agent.programs.some(onPath);
 }

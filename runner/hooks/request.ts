@@ -1,5 +1,4 @@
 import { realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Subject } from '../classifier/verdict.js';
 import { SandboxError, hasCode } from '../common/errors.js';
@@ -56,18 +55,18 @@ function textsIn(input: Fields, keys: string[]): string[] {
   return items.map((item) => (isFields(item) ? item.path : item)).filter(isText);
 }
 
-function absolute(cwd: string, path: string): string {
-  return resolve(cwd, /^~(\/|$)/.test(path) ? homedir() + path.slice(1) : path);
+function absolute(cwd: string, path: string, home: string): string {
+  return resolve(cwd, /^~(\/|$)/.test(path) ? home + path.slice(1) : path);
 }
 
-function pathsIn(kind: ToolKind, input: Fields, cwd: string): string[] {
+function pathsIn(kind: ToolKind, input: Fields, cwd: string, home: string): string[] {
   const given =
     kind === 'patch'
       ? [...textsIn(input, PATCH_KEYS).join('\n').matchAll(PATCHED_FILE)].map(([, path = '']) => path.trim())
       : [];
-  const paths = [...given, ...textsIn(input, PATH_KEYS)].map((path) => absolute(cwd, path));
+  const paths = [...given, ...textsIn(input, PATH_KEYS)].map((path) => absolute(cwd, path, home));
   if (kind !== 'search') return paths;
-  return [...paths, ...textsIn(input, GLOB_KEYS).map((glob) => absolute(paths[0] ?? cwd, glob))];
+  return [...paths, ...textsIn(input, GLOB_KEYS).map((glob) => absolute(paths[0] ?? cwd, glob, home))];
 }
 
 /** A harmless name can be a link to a key. */
@@ -83,7 +82,7 @@ function withRealPath(path: string): string[] {
 }
 
 /** What there is to judge in any agent's call: undefined for a tool that runs nothing and opens no file. */
-export function readRequest(call: Call): Request | undefined {
+export function readRequest(call: Call, home: string): Request | undefined {
   const tool = isText(call.tool) ? call.tool : '';
   const known = HOOK_AGENTS.find(({ tools }) => Object.hasOwn(tools, tool))?.tools[tool];
   if (known === undefined && !SHELL_NAME.test(tool)) return undefined;
@@ -96,10 +95,10 @@ export function readRequest(call: Call): Request | undefined {
     // Such as a tool that reads a shell's output, or a monitor of something other than a command.
     if (commands.length === 0 && (known ? 'ws' in input : tool !== '')) return undefined;
     if (commands.length === 0) throw new SandboxError('it holds no command');
-    const cwd = absolute(base, textsIn(input, DIRECTORY_KEYS)[0] ?? '.');
+    const cwd = absolute(base, textsIn(input, DIRECTORY_KEYS)[0] ?? '.', home);
     return { summary: commands.join('\n'), cwd, subjects: commands.map((command) => ({ command })) };
   }
-  const paths = pathsIn(kind, input, base);
+  const paths = pathsIn(kind, input, base, home);
   if (paths.length === 0 && kind === 'search') return undefined;
   if (paths.length === 0) throw new SandboxError('it names no file');
   const access = kind === 'read' || kind === 'search' ? 'read' : 'write';

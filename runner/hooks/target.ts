@@ -6,6 +6,7 @@ import { SandboxError } from '../common/errors.js';
 import { unlessMissing } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
 import { shellQuote } from '../common/text.js';
+import { readHost } from '../host/host.js';
 import { stateHome } from '../state/home.js';
 import type { Fields, HookAgent, JsonTarget, Target } from '../agents/hook-format.js';
 import { SCRIPT_MARK } from '../agents/hook-plugin.js';
@@ -23,7 +24,7 @@ const OUR_COMMAND = /(^|[/\s])sandbox(\.cjs)?['"]? hook \w/;
  * even start, status 2 makes the agent refuse the call.
  */
 export function hookCommand(agent: HookAgent): string {
-  const { XDG_CONFIG_HOME = '' } = process.env;
+  const { XDG_CONFIG_HOME = '' } = readHost().env;
   const env = { SANDBOX_HOME: stateHome(), XDG_CONFIG_HOME, NODE_OPTIONS: '', NODE_EXTRA_CA_CERTS: '' };
   const assignments = Object.entries(env).map(([name, value]) => `${name}=${value && shellQuote([value])}`);
   const node = STABLE_NODES.find((path) => unlessMissing(() => realpathSync(path)) === process.execPath);

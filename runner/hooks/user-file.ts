@@ -13,6 +13,7 @@ import { dirname, resolve } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { unlessMissing, writeAtomic } from '../common/files.js';
 import { formatBytes } from '../common/text.js';
+import { isRoot } from '../host/host.js';
 
 const MAX_BYTES = 4 << 20;
 
@@ -43,5 +44,5 @@ export function writeUserFile(path: string, text: string): void {
   const mode = ((before?.mode ?? 0o600) & 0o777) | (text.startsWith('#!') ? 0o100 : 0);
   writeAtomic(path, text, mode);
   chmodSync(path, mode);
-  if (before && process.getuid?.() === 0) chownSync(path, before.uid, before.gid);
+  if (before && isRoot()) chownSync(path, before.uid, before.gid);
 }

@@ -12,7 +12,15 @@ export interface Host {
 }
 
 export function readHost(): Host {
-  return { env: process.env, home: homedir(), ...ourUser(), platform: process.platform };
+  return {
+    env: process.env,
+    // Asked for only when needed: it throws for a user with no HOME and no entry in /etc/passwd.
+    get home() {
+      return homedir();
+    },
+    ...ourUser(),
+    platform: process.platform,
+  };
 }
 
 /** Whose the files are that this process makes. Code that only handles files asks this, and needs no `Host`. */

@@ -8,6 +8,7 @@ import { noticeOnce } from '../common/notices.js';
 import { printable } from '../common/text.js';
 import { GitFiles } from '../git/files/git-files.js';
 import { gitfileTarget, listModules, locateRepository } from '../git/host/locate.js';
+import { isRoot } from '../host/host.js';
 
 const WORKTREE_SETTING = /^\s*worktree = (.*)$/m;
 /** What follows a worktree's own directory in a path into our state. */
@@ -18,7 +19,7 @@ function rewrite(path: string, text: string): void {
   const stats = unlessMissing(() => lstatSync(path));
   if (!stats?.isFile() || realpathSync(path) !== path) return;
   writeAtomic(path, text, stats.mode & 0o777);
-  if (process.getuid?.() === 0) lchownSync(path, stats.uid, stats.gid);
+  if (isRoot()) lchownSync(path, stats.uid, stats.gid);
 }
 
 function relinkModule(gitDirectory: string, worktree: string): void {

@@ -63,7 +63,10 @@ export class Gateway {
         // Pipelined requests are served one at a time, or one connection inside could open any number outside.
         const { socket } = incoming;
         if (this.countQueued(socket, 1) > MAX_PIPELINED) socket.destroy();
-        response.once('socket', () => (this.countQueued(socket, -1), process.nextTick(serve)));
+        response.once('socket', () => {
+          this.countQueued(socket, -1);
+          process.nextTick(serve);
+        });
       })
       .on('connect', (incoming, socket, head) => {
         socket.unshift(head);

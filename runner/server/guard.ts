@@ -8,8 +8,9 @@ import { SandboxError } from '../common/errors.js';
 import { readJson } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
 import type { Reporter } from '../common/reporter.js';
-import { guardContext } from '../config/guard-context.js';
+import { guardContext, type GuardOptions } from '../config/guard-context.js';
 import type { Request } from '../hooks/request.js';
+import { readHost } from '../host/host.js';
 import { HttpError, readJsonBody, type Routes, validate } from './http.js';
 import { readToolCall } from './tool-call.js';
 
@@ -42,8 +43,8 @@ function requestsIn(toolCall: unknown, cwd: string): Request[] {
 
 export async function guardRoutes(reporter: Reporter): Promise<Routes> {
   const said = new Set<string>();
-  const contextFor: typeof guardContext = async (options) => {
-    const context = await guardContext(options);
+  const contextFor = async (options?: GuardOptions): ReturnType<typeof guardContext> => {
+    const context = await guardContext(readHost(), options);
     for (const notice of context.notices.filter((line) => !said.has(line))) {
       said.add(notice);
       reporter.notice(notice);

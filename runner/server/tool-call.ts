@@ -3,6 +3,7 @@ import { messageOf, SandboxError } from '../common/errors.js';
 import { shellQuote } from '../common/text.js';
 import type { Fields } from '../agents/hook-format.js';
 import { isFields, readRequest, type Request } from '../hooks/request.js';
+import { readHost } from '../host/host.js';
 
 const MAX_DEPTH = 32;
 const MAX_CALLS = 256;
@@ -72,10 +73,10 @@ function readObject(call: Fields, base: string): Request[] {
   const flat = Object.fromEntries(Object.entries(call).filter(([key]) => !NAME_KEYS.includes(key)));
   const given = runs(call) || inner === undefined ? flat : inner;
   const input = looksLikeJson(given) ? parse(given) : given;
-  const known = tool ? readRequest({ tool, input, cwd }) : undefined;
+  const known = tool ? readRequest({ tool, input, cwd }, readHost().home) : undefined;
   if (known) return [known];
   const isShell = runs(input) || (tool === '' && typeof input === 'string');
-  return [(isShell && readRequest({ tool: '', input, cwd })) || asInstruction(tool, input, cwd)];
+  return [(isShell && readRequest({ tool: '', input, cwd }, readHost().home)) || asInstruction(tool, input, cwd)];
 }
 
 function readValue(value: unknown, cwd: string): Request[] {

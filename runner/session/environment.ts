@@ -1,4 +1,5 @@
 import type { Toolchain } from '../engine/engine.js';
+import type { Host } from '../host/host.js';
 
 /** All that comes in from the host unasked: how to draw, and in which language and time zone. */
 const INHERITED = /^(TERM|COLORTERM|TERM_PROGRAM|COLORFGBG|NO_COLOR|FORCE_COLOR|LANG|LANGUAGE|TZ|CI)$/;
@@ -7,9 +8,9 @@ export function localeOf({ LC_ALL, LC_MESSAGES, LANG }: NodeJS.ProcessEnv): stri
   return LC_ALL || LC_MESSAGES || LANG || 'C';
 }
 
-export function baseEnvironment(toolchain: Toolchain, home: string): Record<string, string> {
+export function baseEnvironment({ env }: Host, toolchain: Toolchain, home: string): Record<string, string> {
   return {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => INHERITED.test(name))),
     HOME: home,
     USER: toolchain.user.uid === 0 ? 'root' : 'sandbox',
     IS_SANDBOX: '1',

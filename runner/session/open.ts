@@ -69,9 +69,12 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
   keepReserve();
   await settleProject(checkout, { isStarting: true });
 
-  const loaded = await loadSettings({ project: checkout, flags: options.flags, policyFiles });
+  const loaded = await loadSettings({ host, project: checkout, flags: options.flags, policyFiles });
   loaded.notices.forEach((notice) => reporter.notice(notice));
-  const settings = { ...loaded.settings, mounts: loaded.settings.mounts.map((path) => checkMount(path, home, state)) };
+  const settings = {
+    ...loaded.settings,
+    mounts: loaded.settings.mounts.map((path) => checkMount(host, path, home, state)),
+  };
   if (settings.memoryBytes !== undefined && settings.memoryBytes < LEAST_MEMORY)
     throw new SandboxError(`nothing can start in ${settings.memoryBytes} bytes of memory. Give a size such as 4GB.`);
   const { image, dockerfile } = settings;
@@ -145,7 +148,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
     const { inside, git, masked } = (container = await openContainer(request, checkpoints.first));
     undo.push(() => abandon(container));
 
-    const env = { ...baseEnvironment(toolchain, home), ...container.env, ...settings.env, ...network.env };
+    const env = { ...baseEnvironment(host, toolchain, home), ...container.env, ...settings.env, ...network.env };
     const prepared = Promise.all([inside.prepare({ env, files: network.files }), network.attach(inside)]);
     prepared.catch(() => {});
     await inside.ready;

@@ -3,6 +3,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { SandboxError } from '../common/errors.js';
 import { isWithin, unlessMissing } from '../common/files.js';
 import { printable } from '../common/text.js';
+import type { Host } from '../host/host.js';
 
 /** Where daemons keep their sockets. A read-only mount does not stop a connection. */
 const LIVE_DIRECTORIES = ['/run', '/var/run', '/private/var/run', '/proc', '/sys', '/dev'];
@@ -34,14 +35,14 @@ export function checkProject(project: string, home: string, state: string): void
 }
 
 /** The real path of a `--mount`. */
-export function checkMount(path: string, home: string, state: string): string {
+export function checkMount({ env }: Host, path: string, home: string, state: string): string {
   const real = unlessMissing(() => realpathSync(path));
   const refuse = (why: string): never => {
     throw new SandboxError(`cannot mount ${printable(path)}: ${why}.`);
   };
   if (real === undefined) return refuse('it does not exist');
   const stat = statSync(real);
-  const daemon = /^unix:\/\/(.+)/.exec(process.env.DOCKER_HOST ?? '')?.[1];
+  const daemon = /^unix:\/\/(.+)/.exec(env.DOCKER_HOST ?? '')?.[1];
   if (isLive(real) || (daemon && isWithin(daemon, real)) || !(stat.isFile() || stat.isDirectory())) {
     refuse('a socket or device works even when read-only. Use --reach for a service');
   }

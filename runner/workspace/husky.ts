@@ -3,6 +3,7 @@ import { cpSync, lchownSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { unlessMissing } from '../common/files.js';
 import { bind, type Mount } from '../common/mount.js';
+import { isRoot } from '../host/host.js';
 import { sessionDirectory, type SessionRecord } from '../state/sessions.js';
 
 export interface Husky {
@@ -19,8 +20,7 @@ export function prepareHusky({ id, project }: SessionRecord, autorun: readonly s
     const source = join(sessionDirectory(id, 'husky'), String(index));
     rmSync(source, { recursive: true, force: true });
     cpSync(target, source, { recursive: true, verbatimSymlinks: true });
-    if (process.getuid?.() === 0)
-      for (const name of ['', ...readdirSync(source)]) lchownSync(join(source, name), stats.uid, stats.gid);
+    if (isRoot()) for (const name of ['', ...readdirSync(source)]) lchownSync(join(source, name), stats.uid, stats.gid);
     return [bind(source, target, { writable: true })];
   });
   // With no `_` there is no hook to run, and husky's install step could only fail.

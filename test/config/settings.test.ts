@@ -10,6 +10,7 @@ import {
   readEnvFlags,
 } from '../../runner/config/settings.js';
 import { settingsSchema } from '../../runner/config/settings-schema.js';
+import { readHost } from '../../runner/host/host.js';
 import { workspace, writeFiles } from '../support/cli.js';
 
 const GB = 2 ** 30;
@@ -27,7 +28,7 @@ function configured({ user = undefined, files = {} }: any = {}) {
     vi.stubEnv(name, value);
   }
   onTestFinished(() => void vi.unstubAllEnvs());
-  return { ...space, load: (options = {}) => loadSettings({ project: space.project, ...options }) };
+  return { ...space, load: (options = {}) => loadSettings({ host: readHost(), project: space.project, ...options }) };
 }
 
 const ruleIds = ({ policy }) => policy.rules.map(({ id }) => id);
@@ -244,11 +245,11 @@ test('the YAML parser is loaded only for a text that is new', async () => {
 test('guardContext keeps one policy object until a file changes', async () => {
   const rule = (id) => ({ 'sandbox.yaml': `policy: { rules: [{ id: ${id}, when: [deploy] }] }` });
   const { project } = configured({ files: { ...rule('first'), '.git/HEAD': '', 'src/a': '' } });
-  const context = () => guardContext({ cwd: join(project, 'src') });
+  const context = () => guardContext(readHost(), { cwd: join(project, 'src') });
   expect((await context()).policy).toBe((await context()).policy);
   writeFiles(project, rule('second'));
   expect(ruleIds(await context())).toContain('second');
-  const unborn = await guardContext({ cwd: join(project, 'not/yet') });
+  const unborn = await guardContext(readHost(), { cwd: join(project, 'not/yet') });
   expect(unborn).toMatchObject({ project, cwd: join(project, 'not/yet') });
 });
 
@@ -274,6 +275,10 @@ test('init writes a file that changes nothing, whose examples all read, and neve
 test('sizes and --env values', () => {
   expect(['512', '1k', '1.5 MB', '2GiB'].map(parseBytes)).toEqual([512, 1024, 1.5 * 2 ** 20, 2 * GB]);
   for (const bad of ['', '0', '-1g', '1,5g', 'lots']) expect(() => parseBytes(bad)).toThrow('is not a size');
-  expect(readEnvFlags(['A=b=c', 'E=', 'PATH', 'NOT_SET_HERE'])).toEqual({ A: 'b=c', E: '', PATH: process.env.PATH });
-  expect(() => readEnvFlags(['=x'])).toThrow('--env takes');
+  expect(readEnvFlags(readHost(), ['A=b=c', 'E=', 'PATH', 'NOT_SET_HERE'])).toEqual({
+    A: 'b=c',
+    E: '',
+    PATH: process.env.PATH,
+  });
+  expect(() => readEnvFlags(readHost(), ['=x'])).toThrow('--env takes');
 });

@@ -3,6 +3,7 @@ import { onTestFinished } from 'vitest';
 import { builtinPolicy } from '../../runner/config/policy-builtin.js';
 import { DEFAULT_SETTINGS } from '../../runner/config/values.js';
 import { bwrapEngine } from '../../runner/engine/bwrap/engine.js';
+import { readHost } from '../../runner/host/host.js';
 import { abandon, openContainer } from '../../runner/session/container.js';
 import { baseEnvironment } from '../../runner/session/environment.js';
 import { registerSession } from '../../runner/session/record.js';
@@ -38,7 +39,10 @@ export async function containerFor(record, { home, env, survey, reporter, settin
   const container = await openContainer(request, Promise.resolve(survey));
   onTestFinished(() => abandon(container));
   const { inside, git } = container;
-  await inside.prepare({ env: { ...baseEnvironment(toolchain, home), ...container.env, ...env }, files: [] });
+  await inside.prepare({
+    env: { ...baseEnvironment(readHost(), toolchain, home), ...container.env, ...env },
+    files: [],
+  });
   await inside.ready;
 
   /** Runs a script inside, and throws if it fails. */

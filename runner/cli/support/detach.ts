@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { EXIT_FAILURE, messageOf } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
+import { readHost } from '../../host/host.js';
 import { NOTICES_FILE, sessionPath } from '../../state/sessions.js';
 import { runInSession, type RunOptions } from './foreground.js';
 import { say, stderrReporter } from './output.js';
@@ -16,7 +17,7 @@ function startBackground(): Promise<number> {
   const child = spawn(process.execPath, process.argv.slice(1), {
     detached: true,
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    env: { ...process.env, [SIZE_VARIABLE]: JSON.stringify({ columns: columns || 120, rows: rows || 40 }) },
+    env: { ...readHost().env, [SIZE_VARIABLE]: JSON.stringify({ columns: columns || 120, rows: rows || 40 }) },
   });
   const reporter = stderrReporter();
   return new Promise((resolve) => {
@@ -52,6 +53,6 @@ async function beBackground(options: RunOptions, size: string): Promise<number> 
 }
 
 export function runDetached(options: RunOptions): Promise<number> {
-  const size = process.env[SIZE_VARIABLE];
+  const size = readHost().env[SIZE_VARIABLE];
   return size && process.send ? beBackground(options, size) : startBackground();
 }

@@ -13,6 +13,7 @@ import { printable } from '../../common/text.js';
 import { namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
 import { valuesOf } from '../../config/values.js';
 import { fieldsOf, git } from '../../git/host/run.js';
+import { readHost } from '../../host/host.js';
 import { bulkDirectory } from '../../snapshot/dependencies.js';
 import { addEntries, inStyleOf, STYLE } from '../../engine/compose/add-services.js';
 import {
@@ -58,7 +59,7 @@ function autorunAmong(project: string, files: string[]): string[] {
 async function sharedEntries(project: string, fresh: string[]): Promise<Entry[]> {
   const tracked = fieldsOf(await git(['ls-files', '-z'], { cwd: project }));
   const known = new Set(tracked);
-  const team = (await teamFiles(project)).filter((path) => known.has(relative(project, path)));
+  const team = (await teamFiles(readHost(), project)).filter((path) => known.has(relative(project, path)));
   const writable = new Map([...fresh, ...autorunAmong(project, tracked)].map((path) => [path, false]));
   for (const mount of teamMounts(project, [...fresh, ...team]))
     if (!writable.has(mount.target)) writable.set(mount.target, mount.writable);
@@ -127,7 +128,7 @@ export async function initCompose(project: string): Promise<string> {
   const name = composeFileName(project);
   const [path, image, settings] = [join(project, name), join(project, IMAGE_DIRECTORY), join(project, SETTINGS_NAME)];
   const file = readComposeFile(path);
-  const layer = await readLayer(settings);
+  const layer = await readLayer(readHost(), settings);
   const named = (layer ? namedPaths(layer) : []).filter((each) => each.startsWith(`${project}/`));
   const entries = await sharedEntries(project, [path, image, settings, ...named]);
   const text = file.document.hasIn(['volumes', 'sandbox-state'])

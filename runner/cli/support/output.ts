@@ -1,10 +1,12 @@
 import { styleText } from 'node:util';
 import type { Reporter } from '../../common/reporter.js';
+import { readHost } from '../../host/host.js';
 
 type Style = Parameters<typeof styleText>[0];
 
 export function hasColour(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  const { NO_COLOR, TERM } = readHost().env;
+  return stream.isTTY && !NO_COLOR && TERM !== 'dumb';
 }
 
 export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {

@@ -130,7 +130,7 @@ export function composeEngine(host: Host): Engine {
       refuseRival();
       refuseDoubted(project);
       keepOutOfGit(MEMBER_SETTINGS_NAME);
-      const guarded = await teamFiles(project);
+      const guarded = await teamFiles(host, project);
       const marked = markTeamFiles(project, guarded);
       for (const [path, content] of Object.entries(identityFiles(user, TEAM.home, true)))
         provide(join(TEAM.shared, path), content);

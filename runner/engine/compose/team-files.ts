@@ -6,6 +6,7 @@ import { isWithin, unlessMissing } from '../../common/files.js';
 import { bind, type Bind } from '../../common/mount.js';
 import { printable } from '../../common/text.js';
 import { MEMBER_SETTINGS_NAME, namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
+import type { Host } from '../../host/host.js';
 import { includedBy, readComposeFile } from './compose-file.js';
 
 /** In the order in which Compose looks for them. */
@@ -40,9 +41,10 @@ export function composeFiles(project: string): string[] {
 }
 
 /** Absolute paths. Some are absent. */
-export async function teamFiles(project: string): Promise<string[]> {
+export async function teamFiles(host: Host, project: string): Promise<string[]> {
   const settings = [SETTINGS_NAME, MEMBER_SETTINGS_NAME].map((name) => join(project, name));
-  const named = (await Promise.all(settings.map(readLayer))).flatMap((layer) => (layer ? namedPaths(layer) : []));
+  const layers = await Promise.all(settings.map((path) => readLayer(host, path)));
+  const named = layers.flatMap((layer) => (layer ? namedPaths(layer) : []));
   const { services } = readComposeFile(join(project, composeFileName(project))).content;
   const image = services?.keeper?.build?.context === '.' ? TOP_LEVEL_IMAGE : [IMAGE_DIRECTORY];
   const others = [...image, ENV_FILE].map((name) => join(project, name));

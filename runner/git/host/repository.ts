@@ -5,6 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
 import { flushToDisk, unlessMissing } from '../../common/files.js';
 import { printable } from '../../common/text.js';
+import { isRoot } from '../../host/host.js';
 import { GitFiles, stampOf, type FileOwner } from '../files/git-files.js';
 import { parseReflog, type LogEntry } from '../files/reflog.js';
 import {
@@ -322,7 +323,7 @@ export class HostRepository implements Repository {
 
   /** Whose the repository is, when we are root and it is someone else's. */
   private otherOwner(): FileOwner | undefined {
-    const stats = process.getuid?.() === 0 ? statSync(this.commonDirectory, { throwIfNoEntry: false }) : undefined;
+    const stats = isRoot() ? statSync(this.commonDirectory, { throwIfNoEntry: false }) : undefined;
     return stats && stats.uid !== 0 ? { uid: stats.uid, gid: stats.gid } : undefined;
   }
 

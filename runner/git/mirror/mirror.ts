@@ -4,6 +4,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { unlessMissing } from '../../common/files.js';
+import { isRoot } from '../../host/host.js';
 import { GitFiles, type FileOwner } from '../files/git-files.js';
 import { type Repository } from '../host/locate.js';
 import { HostRepository } from '../host/repository.js';
@@ -79,7 +80,7 @@ export const MARKER = 'sandbox-mirror';
 
 /** Only root can work in another user's project, and must then give its files away. */
 export function foreignOwner({ owners }: MirrorContext): FileOwner | undefined {
-  return process.getuid?.() === 0 && owners.host.uid !== 0 ? owners.host : undefined;
+  return isRoot() && owners.host.uid !== 0 ? owners.host : undefined;
 }
 
 export function insideFiles(mirror: Mirror, context: MirrorContext): GitFiles {

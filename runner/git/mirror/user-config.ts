@@ -1,5 +1,5 @@
-import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { readHost } from '../../host/host.js';
 import { formatConfig, settingsForInside, valueOf, type Setting } from '../files/config.js';
 import { GitFiles } from '../files/git-files.js';
 
@@ -21,11 +21,12 @@ export function writeUserConfig(settings: readonly Setting[], home: GitFiles, wr
     written.write(name, content);
   };
   const inside = settingsForInside(settings, 'user');
-  const { XDG_CONFIG_HOME, EMAIL, GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL } = process.env;
+  const host = readHost();
+  const { XDG_CONFIG_HOME, EMAIL, GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL } = host.env;
   for (const { key, usual, name } of USER_FILES) {
-    const path = valueOf(settings, key)?.replace(/^~(?=\/)/, homedir);
+    const path = valueOf(settings, key)?.replace(/^~(?=\/)/, () => host.home);
     const content = GitFiles.trusted('/').text(
-      join('/', path ?? join(XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', usual)),
+      join('/', path ?? join(XDG_CONFIG_HOME || join(host.home, '.config'), 'git', usual)),
     );
     if (content === undefined) continue;
     put(name, content);

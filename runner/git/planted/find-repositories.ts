@@ -2,6 +2,7 @@
 import { chmodSync, lstatSync, readdirSync, renameSync, type Dirent } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
 import { unlessMissing } from '../../common/files.js';
+import { ourUser } from '../../host/host.js';
 import { SET_ASIDE } from './disarm.js';
 
 export interface Found {
@@ -43,7 +44,7 @@ export function findRepositories(root: string, since: number, isReal: (directory
       // Two links mean no subdirectory, and most files lie in such directories.
       if (nlink === 2 && ctimeMs < since) return [];
       // Git needs no right to list a directory or to write in it, and we do.
-      if (ctimeMs >= since && (mode & 0o700) !== 0o700 && uid === process.getuid?.()) {
+      if (ctimeMs >= since && (mode & 0o700) !== 0o700 && uid === ourUser().uid) {
         chmodSync(path, mode | 0o700);
         unlocked.push([path, mode]);
       }

@@ -6,6 +6,7 @@ import { unlessMissing } from '../../common/files.js';
 import { NO_SYMLINKS } from '../../common/no-follow.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
+import { isRoot } from '../../host/host.js';
 import { isTree, type Change } from '../compare.js';
 import { isDirectory, isSymlink, PERMISSIONS } from '../modes.js';
 import { ancestorsOf, baseName, childPath, parentPath, toText, type RawPath } from '../../common/raw-path.js';
@@ -34,7 +35,7 @@ export type Staged = ReadonlyMap<RawPath, { directory: RawPath; name: string }>;
 
 /** What root restores belongs to whoever owns the directory. */
 function adopt(directory: Directory, name: string): void {
-  if (process.getuid?.() !== 0) return;
+  if (!isRoot()) return;
   const { uid, gid } = fs.fstatSync(directory.fd);
   if (uid + gid > 0) fs.lchownSync(directory.at(name), uid, gid);
 }

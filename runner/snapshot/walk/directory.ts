@@ -1,6 +1,7 @@
 import { chmodSync, closeSync, constants, fchmodSync, fstatSync, openSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
 import { HAS_DESCRIPTOR_PATHS, NO_SYMLINKS, openNoFollow, pathThrough } from '../../common/no-follow.js';
+import { ourUser } from '../../host/host.js';
 import { PERMISSIONS } from '../modes.js';
 import { childPath, toRaw, toSystem, type RawPath } from '../../common/raw-path.js';
 
@@ -67,7 +68,7 @@ export class Directory {
   /** Until `close`, adds these of the owner's permissions. */
   grant(bits: number): void {
     const { mode, uid } = fstatSync(this.fd);
-    if ((mode & bits) === bits || uid === 0 || uid !== process.getuid?.()) return;
+    if ((mode & bits) === bits || uid === 0 || uid !== ourUser().uid) return;
     fchmodSync(this.fd, (mode & PERMISSIONS) | bits);
     this.lockedMode ??= mode & PERMISSIONS;
   }

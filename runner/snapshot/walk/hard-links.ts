@@ -12,6 +12,7 @@ import {
 import { hasCode } from '../../common/errors.js';
 import { unlessMissing } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
+import { isRoot } from '../../host/host.js';
 import { isFile } from '../modes.js';
 import { childPath, toSystem, type RawPath } from '../../common/raw-path.js';
 import { isDue, rest } from '../pace.js';
@@ -51,7 +52,7 @@ function replaceWithCopy(directory: Directory, name: string): void {
     if (!stats.isFile()) return;
     const source = process.platform === 'linux' ? toSystem(`/proc/self/fd/${fd}`) : directory.at(name);
     copyFileSync(source, temporary, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-    if (process.getuid?.() === 0 && stats.uid + stats.gid > 0) lchownSync(temporary, stats.uid, stats.gid);
+    if (isRoot() && stats.uid + stats.gid > 0) lchownSync(temporary, stats.uid, stats.gid);
     lutimesSync(temporary, stats.atimeMs / 1000, stats.mtimeMs / 1000);
     renameSync(temporary, directory.at(name));
   } finally {

@@ -1,5 +1,6 @@
 import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { readHost } from '../../../host/host.js';
 import type { HookAgent } from '../../hook-format.js';
 import { ancestors } from '../../../common/ancestors.js';
 import { homeOr, toolCall } from '../../hook-helpers.js';
@@ -13,7 +14,8 @@ function mayHang(): boolean {
   if (agent === undefined) return line.length === 0;
   const isTerminal = (fd: number): boolean => /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${agent.pid}/fd/${fd}`));
   const prompted = agent.argv.some((word) => /^(-[a-z]*p|--prompt)(=|$)/.test(word));
-  return prompted || [process.env.CI, process.env.GITHUB_ACTIONS].includes('true') || ![0, 1].every(isTerminal);
+  const { CI, GITHUB_ACTIONS } = readHost().env;
+  return prompted || [CI, GITHUB_ACTIONS].includes('true') || ![0, 1].every(isTerminal);
 }
 
 export const gemini: HookAgent = {
