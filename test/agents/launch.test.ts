@@ -69,7 +69,7 @@ describe('a launch', () => {
     expect(await credentials({ ANTHROPIC_API_KEY: 'dummy' })).toEqual({ 'x-api-key': 'dummy' });
     writeFiles(user.state, { 'logins/claude.json': '{"keys": hunter2' });
     expect(() => credentials({})).toThrow(
-      /claude.json is damaged, or from a later release. Run `sandbox login claude` again.$/,
+      /claude.json is damaged: it is cut short, or is not JSON. Run `sandbox login claude` again.$/,
     );
   });
 

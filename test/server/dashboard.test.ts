@@ -50,7 +50,15 @@ describe('the dashboard', { timeout: 90_000 }, () => {
       entry({ ...fields, kind: 'network', host: MARKUP, port: 1 }),
     ]);
     const [startedAt, owner] = [new Date().toISOString(), { pid: 1, started: '' }];
-    saveSession({ id: 'one', name: MARKUP, project: MARKUP, engine: 'bwrap', command: [MARKUP], owner, startedAt });
+    saveSession({
+      id: 'one',
+      name: MARKUP,
+      project: `/${MARKUP}`,
+      engine: 'bwrap',
+      command: [MARKUP],
+      owner,
+      startedAt,
+    });
     const expectNoMarkup = async () => expect(await page.locator('img[src=x], b:text("bold")').count()).toBe(0);
     await page.getByRole('button', { name: `${MARKUP}\\u202e\\x1b` }).click();
     await page.getByRole('definition').getByText(MARKUP).first().waitFor();
