@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the image fit to run as any uid, with a read-only root. runner/common/team.ts names the same places.
+# Makes the image fit to run as any uid, with a read-only root. runner/team/paths.ts names the same places.
 set -eu
 touch /.sandbox/team
 chmod +x /.sandbox/dist/sandbox.cjs

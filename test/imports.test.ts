@@ -28,12 +28,13 @@ const MAY_IMPORT = {
   channel: ['classifier'],
   supervisor: ['channel', 'classifier'],
   audit: ['classifier', 'state'],
-  config: ['classifier', 'state'],
+  config: ['classifier', 'engine', 'state'],
   hooks: ['agents', 'audit', 'classifier', 'config', 'state'],
-  engine: ['channel', 'config', 'state'],
+  team: ['channel', 'config', 'engine', 'git', 'snapshot', 'state', 'supervisor'],
+  engine: ['channel', 'state', 'team'],
   git: ['state'],
   snapshot: ['config', 'git', 'state'],
-  move: ['git', 'snapshot', 'state'],
+  move: ['engine', 'git', 'snapshot', 'state'],
   network: ['audit', 'channel', 'config', 'engine', 'state'],
   agents: ['channel', 'engine', 'network', 'state'],
   workspace: ['engine', 'git', 'state'],
@@ -41,7 +42,7 @@ const MAY_IMPORT = {
   sdk: [...SERVICES, 'session'],
   server: [...SERVICES, 'session'],
   'index.ts': [...SERVICES, 'session', 'sdk'],
-  cli: [...SERVICES, 'session', 'server', 'supervisor'],
+  cli: [...SERVICES, 'session', 'server', 'supervisor', 'team'],
 };
 
 const partOf = (file) => file.split('/')[0];

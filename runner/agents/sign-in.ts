@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { isWithin, readText, unlessMissing } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
-import { inTeamImage } from '../common/team.js';
 import type { Host } from '../host/host.js';
+import { builtInEngine, engineHas } from '../engine/table.js';
 import { projectKey } from '../state/projects.js';
 import type { AgentProfile } from './profile.js';
 
@@ -31,9 +31,9 @@ export async function signIn(
   { name, login }: AgentProfile,
   runOptions: string[],
 ): Promise<string | undefined> {
-  if (inTeamImage()) {
+  if (engineHas(builtInEngine(), 'fixedProject')) {
     throw new SandboxError(
-      `the keeper has no second sandbox to log in from. Use \`sandbox login ${name} --key\`, or log in inside the agent.`,
+      `there is no second sandbox here to log in from. Use \`sandbox login ${name} --key\`, or log in inside the agent.`,
     );
   }
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'sandbox-login-')));

@@ -3,10 +3,12 @@ import { readLogin } from '../agents/logins.js';
 import type { AgentProfile } from '../agents/profile.js';
 import { ignoring } from '../common/debug.js';
 import { messageOf } from '../common/errors.js';
-import { inTeamImage } from '../common/team.js';
 import { printable } from '../common/text.js';
 import { loadSettings } from '../config/load.js';
-import { checkBwrap, checkDocker, checkKernel, type Finding, thisKernel } from '../engine/checks.js';
+import type { EngineContext, Health } from '../engine/engine.js';
+import { checkKernel, thisKernel } from '../engine/kernel.js';
+import { loadDriver } from '../engine/load.js';
+import { engineHas, enginesOffered, type EngineName } from '../engine/table.js';
 import { type Host, readHost } from '../host/host.js';
 import { findProgram } from '../host/programs.js';
 import { git } from '../git/host/run.js';
@@ -15,9 +17,10 @@ import { stateDirectory } from '../state/home.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { paint, printJson, stderrReporter } from './support/output.js';
 
-const PARTS = ['docker', 'bwrap', 'kernel', 'git', 'state', 'settings', 'agents'] as const;
+type Finding = Health & { name: string };
+
+const OTHER_PARTS = ['kernel', 'git', 'state', 'settings', 'agents'] as const;
 const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
-const COMPOSE: Finding = { name: 'compose', status: 'ok', detail: 'sessions run in dev, which is checked before each' };
 
 async function checkGit(project: string): Promise<Finding> {
   const answer = await git(['--version'], { cwd: '/', trees: [project] }).catch(ignoring('it is reported as missing'));
@@ -32,18 +35,21 @@ async function checkGit(project: string): Promise<Finding> {
   };
 }
 
-function checkAgent({ env }: Host, { name, npmPackage, keyVariables }: AgentProfile, hasDocker: boolean): Finding {
+/** `engine` is the first that works here, if any does. */
+async function checkAgent({ env }: Host, agent: AgentProfile, engine: EngineName | undefined): Promise<Finding> {
+  const { name, npmPackage, keyVariables } = agent;
   const program = findProgram(name, env.PATH);
-  const absent = hasDocker
-    ? 'goes into the Docker image on first use'
-    : `not on PATH: ${inTeamImage() ? `add ${npmPackage} to SANDBOX_AGENTS` : `\`npm install -g ${npmPackage}\``}`;
+  const comesWithImage = engineHas(engine, 'takesImages');
+  const install =
+    (engine && (await loadDriver(engine)).howToInstall?.(npmPackage)) ?? `\`npm install -g ${npmPackage}\``;
+  const absent = comesWithImage ? 'goes into the image on first use' : `not on PATH: ${install}`;
   const variable = keyVariables.find((each) => env[each]);
   const key = variable ? `key from ${variable}` : readLogin(name) ? 'logged in' : undefined;
   const login = key ?? `no login: \`sandbox login ${name}\``;
-  return { name, status: key && (program ?? hasDocker) ? 'ok' : 'warn', detail: `${program ?? absent}; ${login}` };
+  return { name, status: key && (program ?? comesWithImage) ? 'ok' : 'warn', detail: `${program ?? absent}; ${login}` };
 }
 
-async function attempt(name: string, work: () => Finding | Promise<Finding>): Promise<Finding> {
+async function orFailure(name: string, work: () => Finding | Promise<Finding>): Promise<Finding> {
   try {
     return await work();
   } catch (error) {
@@ -56,21 +62,24 @@ async function checkSettings(host: Host, project: string): Promise<Finding> {
   return { name: 'settings', status: notices.length > 0 ? 'warn' : 'ok', detail: notices.join('\n') || 'read' };
 }
 
-async function examine(project: string): Promise<Record<(typeof PARTS)[number], Finding[]>> {
-  const host = readHost();
-  const isKeeper = inTeamImage();
-  const docker = isKeeper ? COMPOSE : await checkDocker(host, stderrReporter());
-  const hasDocker = !isKeeper && docker.status !== 'fail';
+async function checkEngines(context: EngineContext): Promise<(Health & { name: EngineName })[]> {
+  const findings = [];
+  for (const name of enginesOffered()) findings.push({ name, ...(await (await loadDriver(name)).check(context)) });
+  return findings;
+}
+
+async function checkOtherParts(
+  { host, project }: EngineContext,
+  engine: EngineName | undefined,
+): Promise<Record<(typeof OTHER_PARTS)[number], Finding[]>> {
   return {
-    docker: [docker],
-    bwrap: isKeeper ? [] : [await checkBwrap(host, project)],
-    // Elsewhere the kernel is that of Docker's own machine.
-    kernel: host.platform === 'linux' ? [checkKernel(thisKernel())] : [],
+    // Elsewhere the kernel is that of the engine's virtual machine.
+    kernel: host.platform === 'linux' ? [{ name: 'kernel', ...checkKernel(thisKernel()) }] : [],
     git: [await checkGit(project)],
-    state: [await attempt('state', () => ({ name: 'state', status: 'ok', detail: stateDirectory() }))],
-    settings: [await attempt('settings', () => checkSettings(host, project))],
+    state: [await orFailure('state', () => ({ name: 'state', status: 'ok', detail: stateDirectory() }))],
+    settings: [await orFailure('settings', () => checkSettings(host, project))],
     agents: await Promise.all(
-      LAUNCH_PROFILES.map((agent) => attempt(agent.name, () => checkAgent(host, agent, hasDocker))),
+      LAUNCH_PROFILES.map((agent) => orFailure(agent.name, () => checkAgent(host, agent, engine))),
     ),
   };
 }
@@ -83,15 +92,22 @@ function show({ name, status, detail }: Finding): string {
 export const main = defineVerb({
   command: 'doctor [part]',
   options: (parser) =>
-    parser.positional('part', { choices: PARTS, describe: 'Report on this alone' }).option('json', jsonOption),
+    parser
+      .positional('part', { choices: [...enginesOffered(), ...OTHER_PARTS], describe: 'Report on this alone' })
+      .option('json', jsonOption),
   async run({ part, json }) {
-    const parts = await examine(findProject(process.cwd()));
-    const engines = [...parts.docker, ...parts.bwrap];
+    const context = { host: readHost(), project: findProject(process.cwd()), reporter: stderrReporter() };
+    const engines = await checkEngines(context);
+    const working = engines.find(({ status }) => status !== 'fail');
     // One engine is enough.
-    if (!part && engines.some(({ status }) => status !== 'fail')) {
+    if (!part && working) {
       for (const engine of engines) if (engine.status === 'fail') engine.status = 'warn';
     }
-    const findings = part ? parts[part] : Object.values(parts).flat();
+    const parts: Record<string, Finding[]> = {
+      ...Object.fromEntries(engines.map((engine) => [engine.name, [engine]])),
+      ...(await checkOtherParts(context, working?.name)),
+    };
+    const findings = part ? parts[part]! : Object.values(parts).flat();
     if (json) printJson(findings);
     else process.stdout.write(findings.map(show).join(''));
     return findings.some(({ status }) => status === 'fail') ? 1 : 0;

@@ -1,8 +1,8 @@
 import { LAUNCH_PROFILES } from '../agents/registry.js';
 import { SandboxError } from '../common/errors.js';
 import { loadSettings } from '../config/load.js';
-import { findEndpoint } from '../engine/docker/endpoint.js';
-import { buildImage } from '../engine/docker/engine.js';
+import { IMAGE_ENGINES } from '../engine/choose.js';
+import { loadDriver } from '../engine/load.js';
 import { readHost } from '../host/host.js';
 import { projectSecrets } from '../workspace/secrets.js';
 import { findProject } from '../state/find-project.js';
@@ -26,12 +26,13 @@ export const main = defineVerb({
     const host = readHost();
     const { settings, notices } = await loadSettings({ host, project });
     for (const notice of notices) reporter.notice(notice);
-    const endpoint = await findEndpoint(host);
-    if ('problem' in endpoint) throw new SandboxError(endpoint.problem);
     const { image, dockerfile } = settings;
     const secrets = projectSecrets([project], settings.show);
     const request = { project, image, dockerfile, secrets, agent: LAUNCH_PROFILES.find(({ name }) => name === agent) };
-    const built = await buildImage(endpoint.socket, request, { host, reporter, rebuild });
+    const engine = IMAGE_ENGINES.find((name) => name === settings.engine) ?? IMAGE_ENGINES[0]!;
+    const { buildImage } = await loadDriver(engine);
+    if (!buildImage) throw new SandboxError(`${engine} builds no image ahead of a run.`);
+    const built = await buildImage(request, { host, project, reporter }, rebuild ?? false);
     if (json) printJson(built);
     else console.log(built.name);
   },

@@ -34,7 +34,7 @@ export const main = defineVerb({
     const project = findProject(process.cwd());
     writeSettings(user ? userSettingsPath(readHost()) : join(project, SETTINGS_NAME));
     if (!compose) return;
-    const file = await (await import('./support/init-compose.js')).initCompose(project);
+    const file = await (await import('../team/init/init.js')).initCompose(project);
     say(`${file} has the keeper and dev services, and .sandbox/ their image. Commit both. Then each teammate runs:`);
     say('  SANDBOX_USER=$(id -u):$(id -g) docker compose up --detach --wait');
     say('  docker compose exec keeper sandbox run -- claude');

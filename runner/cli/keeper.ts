@@ -2,9 +2,10 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxError } from '../common/errors.js';
-import { inTeamImage, TEAM } from '../common/team.js';
-import { teamUser } from '../engine/compose/engine.js';
-import { doubtedFiles } from '../engine/compose/team-guard.js';
+import { builtInEngine } from '../engine/table.js';
+import { TEAM } from '../team/paths.js';
+import { teamUser } from '../team/engine.js';
+import { doubtedFiles } from '../team/file-watch.js';
 import { git } from '../git/host/run.js';
 import { recoverImports } from '../git/import/recover.js';
 import { readHost } from '../host/host.js';
@@ -28,7 +29,8 @@ async function adoptIdentity(): Promise<void> {
 }
 
 export const main: Main = async () => {
-  if (!inTeamImage()) throw new SandboxError('`keeper` runs only as a service. `sandbox init --compose` writes it.');
+  if (builtInEngine() !== 'compose')
+    throw new SandboxError('`keeper` runs only as a service. `sandbox init --compose` writes it.');
   const stopped = new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
   const reporter = stderrReporter();
   teamUser();

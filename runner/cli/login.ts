@@ -5,6 +5,7 @@ import type { AgentProfile } from '../agents/profile.js';
 import { signIn } from '../agents/sign-in.js';
 import { SandboxError } from '../common/errors.js';
 import { readHost } from '../host/host.js';
+import { ENGINE_CHOICES } from '../engine/table.js';
 import { defineVerb } from './support/define-verb.js';
 import { say } from './support/output.js';
 
@@ -47,7 +48,7 @@ export const main = defineVerb({
       .positional('agent', { type: 'string', choices: LAUNCH_PROFILES.map(({ name }) => name) })
       .option('key', { type: 'boolean', describe: 'Store an API key or a token, read from stdin' })
       .option('forget', { type: 'boolean', describe: 'Remove the stored login', conflicts: 'key' })
-      .option('engine', { choices: ['auto', 'docker', 'bwrap'], describe: 'Where the login runs' }),
+      .option('engine', { choices: ENGINE_CHOICES, describe: 'Where the login runs' }),
   async run({ agent, key, forget, engine }) {
     const profile = LAUNCH_PROFILES.find(({ name }) => name === agent) as AgentProfile;
     const { name } = profile;

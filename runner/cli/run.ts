@@ -4,6 +4,7 @@ import { SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
 import { parseBytes, readEnvFlags } from '../config/settings.js';
 import { readHost } from '../host/host.js';
+import { ENGINE_CHOICES } from '../engine/table.js';
 import { defineVerb } from './support/define-verb.js';
 import { runDetached } from './support/detach.js';
 import { runInSession } from './support/foreground.js';
@@ -17,7 +18,7 @@ export const main = defineVerb({
   rest: '-- COMMAND…',
   options: (parser) =>
     parser.options({
-      engine: { ...text('What makes the container (default: auto)'), choices: ['auto', 'docker', 'bwrap'] as const },
+      engine: { ...text('What makes the container (default: auto)'), choices: ENGINE_CHOICES },
       image: text('A Linux image to run in'),
       name: text('A name for the session'),
       worktree: text('Work in this worktree and its branch, made if need be'),

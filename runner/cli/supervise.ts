@@ -13,7 +13,7 @@ function stdio(): Duplex {
 export const main: Main = async ([mode]) => {
   if (process.pid !== 1)
     throw new SandboxError('`supervise` runs only as the first process of a container, with no init.');
-  if (mode === '--compose') await (await import('../supervisor/compose/serve.js')).serveSessions();
+  if (mode === '--compose') await (await import('../team/dev/serve.js')).serveSessions();
   else await new Supervisor().serve(stdio());
   exitNow(0);
   return 0;

@@ -1,12 +1,12 @@
 import { join, relative } from 'node:path';
 import { SandboxError } from '../common/errors.js';
-import { inTeamImage } from '../common/team.js';
 import { unifiedDiff } from '../common/unified-diff.js';
 import { printable } from '../common/text.js';
 import { readLayer, SETTINGS_NAME, textsOf, type Layer } from '../config/layers.js';
 import { looseningsOf } from '../config/load.js';
 import { recordTrust, revokeTrust, trustedTexts } from '../config/trust.js';
 import { readHost } from '../host/host.js';
+import { builtInEngine, engineHas } from '../engine/table.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb } from './support/define-verb.js';
 import { say } from './support/output.js';
@@ -25,8 +25,8 @@ export const main = defineVerb({
       .option('revoke', { type: 'boolean', describe: 'Take the trust back', conflicts: 'dry-run' }),
   async run({ dryRun, revoke }) {
     const project = findProject(process.cwd());
-    if (inTeamImage())
-      return say((await import('../engine/compose/team-guard.js')).trustTeamFiles(project, !dryRun && !revoke));
+    if (engineHas(builtInEngine(), 'trustsProject'))
+      return say((await import('../team/file-watch.js')).trustTeamFiles(project, !dryRun && !revoke));
     if (revoke) {
       revokeTrust(project);
       return say(`${SETTINGS_NAME} in ${printable(project)} can only tighten.`);

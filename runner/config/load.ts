@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import type { Policy } from '../classifier/policy.js';
 import { SandboxError } from '../common/errors.js';
-import { inTeamImage } from '../common/team.js';
 import { listSome, printable } from '../common/text.js';
 import type { Host } from '../host/host.js';
+import { builtInEngine, engineHas } from '../engine/table.js';
 import {
   leaves,
   MEMBER_SETTINGS_NAME,
@@ -122,7 +122,7 @@ async function addProject(host: Host, stack: Stack, project: string): Promise<st
   ];
 }
 
-/** The team's file needs no trust: whoever ran `docker compose up` trusts the checkout, and no session can write it. */
+/** Where the engine trusts the project, the committed file applies in full, and a member's own can only tighten it. */
 async function addTeam(host: Host, stack: Stack, project: string): Promise<string[]> {
   const [team, member] = await Promise.all(
     [SETTINGS_NAME, MEMBER_SETTINGS_NAME].map((name) => readLayer(host, join(project, name))),
@@ -145,7 +145,7 @@ export async function loadSettings({ host, project, flags = {}, policyFiles = []
   const hasFlags = Object.values(flags).some((value) => value !== undefined);
   const checked = hasFlags ? (await import('./options.js')).checkSettingOptions(flags) : {};
   const stack = await userStack(host);
-  const notices = await (inTeamImage() ? addTeam : addProject)(host, stack, project);
+  const notices = await (engineHas(builtInEngine(), 'trustsProject') ? addTeam : addProject)(host, stack, project);
   for (const path of policyFiles.map((file) => resolve(file))) {
     addPolicy(stack, path, await parsePolicy(path, requireText(path)), false);
   }

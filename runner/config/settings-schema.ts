@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { ENGINE_CHOICES, SELECTABLE_ENGINES } from '../engine/table.js';
 import { policyLayerSchema } from './policy-schema.js';
 import { SIZE } from './sizes.js';
 
@@ -43,8 +44,8 @@ function setting<Schema extends v.GenericSchema>(
 export const settingsSchema = v.strictObject({
   version: setting(v.literal(1, 'must be 1: upgrade sandbox to read a later format'), 'The format of this file.', 1),
   engine: setting(
-    v.picklist(['auto', 'docker', 'bwrap']),
-    'What makes the container: auto, docker or bwrap. auto takes Docker when a local daemon answers.',
+    v.picklist(ENGINE_CHOICES),
+    `What makes the container: ${SELECTABLE_ENGINES.join(', ')}, or auto for the first of them that is available.`,
     'auto',
   ),
   image: setting(text, 'The image to run in, under Docker. It needs no Node.', 'python:3.13'),

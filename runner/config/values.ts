@@ -1,11 +1,12 @@
 import { SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
 import type { Host } from '../host/host.js';
+import type { EngineChoice } from '../engine/table.js';
 import { pathFrom, type Layer } from './layers.js';
 import { parseBytes } from './sizes.js';
 
 export interface Settings {
-  engine: 'auto' | 'docker' | 'bwrap';
+  engine: EngineChoice;
   image?: string;
   /** An absolute path. */
   dockerfile?: string;

@@ -1,64 +1,67 @@
 import { join } from 'node:path';
-import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import { readText, writeAtomic } from '../common/files.js';
-import type { Reporter } from '../common/reporter.js';
-import { inTeamImage } from '../common/team.js';
-import type { Settings } from '../config/settings.js';
-import type { Host } from '../host/host.js';
 import { projectDirectory } from '../state/projects.js';
-import { bwrapEngine } from './bwrap/engine.js';
-import { findEndpoint } from './docker/endpoint.js';
-import type { Engine } from './engine.js';
+import type { Engine, EngineContext } from './engine.js';
+import { loadDriver } from './load.js';
+import { refuseSecondSession } from './one-session.js';
+import { builtInEngine, type EngineChoice, engineHas, type EngineName, SELECTABLE_ENGINES } from './table.js';
 
-/** The engine, or why it cannot be had. */
-async function find(
-  host: Host,
-  name: 'docker' | 'bwrap',
-  project: string,
-  reporter: Reporter,
-): Promise<Engine | string> {
-  if (name === 'bwrap') {
-    const engine = bwrapEngine(host, project);
-    return engine.missing ?? engine;
-  }
-  const endpoint = await findEndpoint(host);
-  if ('problem' in endpoint) return endpoint.problem;
-  // The socket of a daemon that hangs still takes connections.
-  const { ANSWER_MS, Connections } = await import('./docker/connections.js');
-  const connections = new Connections(endpoint.socket, reporter);
-  await connections.whileAnswering(connections.ping(), ANSWER_MS).catch(ignoring('only silence rules a daemon out'));
-  if (connections.failure) return connections.failure.message;
-  return (await import('./docker/engine.js')).dockerEngine(host, endpoint.socket);
+export interface EngineRequest {
+  engine: EngineChoice;
+  image?: string;
+  dockerfile?: string;
+  worktree?: string;
 }
 
-/** `auto` takes Docker when a local daemon answers, else bwrap. A project keeps that choice, as it is its toolchain. */
-export async function chooseEngine(
-  host: Host,
-  wanted: Settings['engine'],
-  project: string,
-  reporter: Reporter,
-): Promise<Engine> {
-  if (inTeamImage()) return (await import('./compose/engine.js')).composeEngine(host);
-  if (wanted !== 'auto') {
-    const engine = await find(host, wanted, project, reporter);
-    if (typeof engine === 'string') throw new SandboxError(engine);
-    return engine;
+export type NamedEngine = Engine & { name: EngineName };
+
+export const IMAGE_ENGINES = SELECTABLE_ENGINES.filter((name) => engineHas(name, 'takesImages'));
+
+/** The first of these engines that can be had here, and why each before it cannot. */
+async function firstAvailable(
+  names: EngineName[],
+  context: EngineContext,
+): Promise<{ engine: NamedEngine; problems: string[] }> {
+  const problems: string[] = [];
+  for (const name of names) {
+    const found = await (await loadDriver(name)).find(context);
+    if (!('problem' in found)) return { engine: { ...found, name }, problems };
+    if (names.length === 1) throw new SandboxError(found.problem);
+    problems.push(`${name}: ${found.problem}`);
   }
-  const file = join(projectDirectory(project), 'engine');
+  throw new SandboxError(`there is no engine to run in. Any one will do:\n  ${problems.join('\n  ')}`);
+}
+
+/** `auto` takes the first engine that is available. A project keeps that choice, as it is also its toolchain. */
+async function chooseAutomatically(context: EngineContext): Promise<NamedEngine> {
+  const file = join(projectDirectory(context.project), 'engine');
   const stored = readText(file)?.trim();
-  const usual = ['docker', 'bwrap'].find((name) => name === stored);
-  const [first, second] = usual === 'bwrap' ? (['bwrap', 'docker'] as const) : (['docker', 'bwrap'] as const);
-  const preferred = await find(host, first, project, reporter);
-  const engine = typeof preferred === 'string' ? await find(host, second, project, reporter) : preferred;
-  if (typeof engine === 'string') {
-    throw new SandboxError(
-      `there is no engine to run in. Either will do:\n  ${first}: ${preferred}\n  ${second}: ${engine}`,
-    );
-  }
+  const usual = SELECTABLE_ENGINES.find((name) => name === stored);
+  const preferred = usual ?? SELECTABLE_ENGINES[0]!;
+  const { engine, problems } = await firstAvailable([...new Set([preferred, ...SELECTABLE_ENGINES])], context);
   if (usual === undefined) writeAtomic(file, `${engine.name}\n`);
-  const isSurprise = usual !== undefined || Boolean(host.env.DOCKER_HOST);
-  if (engine !== preferred && isSurprise)
-    reporter.notice(`using ${second} and its toolchain, not ${first}: ${preferred}`);
+  if (engine.name !== preferred && (usual || (await loadDriver(preferred)).isConfigured?.(context.host)))
+    context.reporter.notice(`using ${engine.name} and its toolchain, not ${problems[0]}`);
+  return engine;
+}
+
+/** The engines that the request leaves to choose from; undefined when it leaves all. */
+function candidatesFor({ engine, image, dockerfile }: EngineRequest): EngineName[] | undefined {
+  const builtIn = builtInEngine();
+  if (builtIn) return [builtIn];
+  if (engine !== 'auto') return [engine];
+  return (image ?? dockerfile) ? IMAGE_ENGINES : undefined;
+}
+
+/** The engine for a new session. Throws if there is none, or if it cannot run this session. */
+export async function chooseEngine(request: EngineRequest, context: EngineContext): Promise<NamedEngine> {
+  const candidates = candidatesFor(request);
+  const engine = candidates ? (await firstAvailable(candidates, context)).engine : await chooseAutomatically(context);
+  if (request.worktree !== undefined && engineHas(engine.name, 'fixedProject'))
+    throw new SandboxError(
+      `${engine.name} runs only in the main checkout. For a worktree, use \`sandbox run\` on the host.`,
+    );
+  refuseSecondSession(engine.name);
   return engine;
 }

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { Mount } from '../common/mount.js';
 import type { Reporter } from '../common/reporter.js';
+import type { Host } from '../host/host.js';
 
 export interface Limits {
   memoryBytes?: number;
@@ -42,7 +43,7 @@ export interface Toolchain {
   env: Record<string, string>;
   /** Whom the command runs as, seen from inside. */
   user: { uid: number; gid: number };
-  /** For an engine whose mounts are fixed: the empty directory in which to build a repository's private one. */
+  /** Empties and returns the directory for the private `.git` of the nth repository. The default is in our state. */
   privateGitRoot?(index: number): string;
   start(plan: ContainerPlan): Promise<Container>;
 }
@@ -68,10 +69,39 @@ export interface Container {
 
 /** Turns a plan into one duplex stream to the supervisor, and does nothing else. */
 export interface Engine {
-  name: 'docker' | 'bwrap' | 'compose';
-  /** Why it cannot be used here, with the fix; undefined when it can. */
-  probe(): Promise<string | undefined>;
   prepare(request: ToolchainRequest, reporter: Reporter): Promise<Toolchain>;
+}
+
+export interface EngineContext {
+  host: Host;
+  /** No program of this project's is run on the host. */
+  project: string;
+  reporter: Reporter;
+}
+
+/** A line of `sandbox doctor`. `warn` takes something away; `fail` stops every run. Either's detail gives the fix. */
+export interface Health {
+  status: 'ok' | 'warn' | 'fail';
+  detail: string;
+}
+
+/** What the code of an engine exports, as `driver`. */
+export interface EngineDriver {
+  /** The engine, or why it cannot be had here, with the fix. Every run asks, so it must be quick. */
+  find(context: EngineContext): Promise<Engine | { problem: string }>;
+  /** The thorough check, for `sandbox doctor`. */
+  check(context: EngineContext): Promise<Health>;
+  /** Whether the user has set the host up for this engine, and so should hear when `auto` passes it over. */
+  isConfigured?(host: Host): boolean;
+  /** How to install an agent, where `npm install -g` is not the way. */
+  howToInstall?(npmPackage: string): string;
+  /** `sandbox image`, for an engine that takes images. */
+  buildImage?(request: ToolchainRequest, context: EngineContext, rebuild: boolean): Promise<BuiltImage>;
+}
+
+export interface BuiltImage {
+  name: string;
+  id: string;
 }
 
 /** Where our own files are inside a container. */

@@ -8,6 +8,7 @@ import { isWithin, unlessMissing } from '../common/files.js';
 import { withLock } from '../common/lock.js';
 import { noticeOnce } from '../common/notices.js';
 import { printable, shellQuote } from '../common/text.js';
+import { builtInEngine, engineHas } from '../engine/table.js';
 import { findProject } from '../state/find-project.js';
 import { stateDirectory, stateHome } from '../state/home.js';
 import {
@@ -116,6 +117,7 @@ async function settle(project: string, { isStarting, ending }: Occasion): Promis
 /** Call before any use of a project's state. Where nothing has moved, it reads one small file. */
 export async function settleProject(project: string, occasion: Occasion = {}): Promise<void> {
   if (isMovePending()) await withMoveLock(async () => finishMove());
+  if (engineHas(builtInEngine(), 'fixedProject')) return;
   if (!canIdentify(project) || recordedIdentity(project) === directoryIdentity(project)) return;
   const state = unlessMissing(() => realpathSync(stateHome()));
   // A worktree's state moves with its checkout's.

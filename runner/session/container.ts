@@ -7,6 +7,7 @@ import { packageFile } from '../common/package-files.js';
 import type { Reporter } from '../common/reporter.js';
 import type { Settings } from '../config/settings.js';
 import type { Toolchain } from '../engine/engine.js';
+import { engineHas } from '../engine/table.js';
 import { openPrivateGit, type PrivateGit } from '../git/mirror/private-git.js';
 import { lastSurvey, type Survey } from '../snapshot/survey.js';
 import { stateHome } from '../state/home.js';
@@ -55,7 +56,9 @@ async function start(request: ContainerRequest, survey: Survey, masks: Mask[], g
     ownPackage: realpathSync.native(packageFile()),
     readOnly: [...survey.oversize, ...survey.autorun],
     // Only those like `.vscode`: a file cannot be renamed across a mount, which would trouble a source directory.
-    pinned: toolchain.privateGitRoot ? [] : survey.autorun.map(dirname).filter((path) => /(^|\/)\.\w+$/.test(path)),
+    pinned: engineHas(record.engine, 'fixedMounts')
+      ? []
+      : survey.autorun.map(dirname).filter((path) => /(^|\/)\.\w+$/.test(path)),
     // A socket would lead to a program on the host, read-only or not.
     covers: [...masks, ...survey.sockets.map((path) => ({ path, source: emptyFile(id) }))],
     extra: settings.mounts,
@@ -74,7 +77,7 @@ async function open(request: ContainerRequest, survey: Survey): Promise<OpenCont
   const masked = masks.map(({ path }) => path);
   const repositories = nestedRepositories.map((path) => join(path, '.git'));
   const guards = trackGuards(record.project, [...new Set([...masked, ...survey.autorun, ...repositories])]);
-  const husky = prepareHusky(record, survey.autorun, !toolchain.privateGitRoot);
+  const husky = prepareHusky(record, survey.autorun, !engineHas(record.engine, 'fixedMounts'));
   let starting: Promise<Inside> | undefined;
   let git: PrivateGit | undefined;
   const onMounts = (mounts: Mount[]): Promise<Inside> => {
@@ -113,8 +116,8 @@ export async function abandon({ inside, git }: OpenContainer): Promise<void> {
 /** The container starts on the last session's survey while the snapshot is taken, and again if that guess was wrong. */
 export async function openContainer(request: ContainerRequest, surveying: Promise<Survey>): Promise<OpenContainer> {
   const { project } = request.record;
-  // Fixed mounts cannot be guessed at: the attempt would rewrite the Compose override.
-  const guess = request.toolchain.privateGitRoot ? undefined : lastSurvey(project);
+  // Fixed mounts cannot be guessed at: a wrong guess would ask the user for a restart.
+  const guess = engineHas(request.record.engine, 'fixedMounts') ? undefined : lastSurvey(project);
   const guessed = guess && fingerprint(project, guess);
   // A failure here comes up again, with the true survey.
   const early = guess && guessed ? await open(request, guess).catch(() => undefined) : undefined;

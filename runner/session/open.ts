@@ -78,8 +78,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
   if (settings.memoryBytes !== undefined && settings.memoryBytes < LEAST_MEMORY)
     throw new SandboxError(`nothing can start in ${settings.memoryBytes} bytes of memory. Give a size such as 4GB.`);
   const { image, dockerfile } = settings;
-  const wanted = settings.engine === 'auto' && (image ?? dockerfile) ? 'docker' : settings.engine;
-  const engine = await chooseEngine(host, wanted, checkout, reporter);
+  const engine = await chooseEngine({ ...settings, worktree: options.worktree }, { host, project: checkout, reporter });
 
   await recoverImports(reporter);
   await HostRepository.ofCheckout(checkout)?.clearAbandoned();

@@ -5,6 +5,7 @@ import { withLock } from '../common/lock.js';
 import { thisProcess } from '../common/owner.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
+import { refuseSecondSession } from '../engine/one-session.js';
 import { projectDirectory } from '../state/projects.js';
 import { checkoutOf, listLiveSessions, saveSession, type SessionRecord } from '../state/sessions.js';
 
@@ -27,11 +28,9 @@ export function registerSession(draft: Draft, reporter: Reporter): Promise<Sessi
       const shown = printable(name);
       throw new SandboxError(`session ${shown} is already running. Join it with \`sandbox attach ${shown}\`.`);
     }
+    // Again under the lock, for two that start together.
+    refuseSecondSession(draft.engine);
     const neighbour = running.find((other) => other.project === draft.project);
-    if (neighbour && draft.engine === 'compose') {
-      const shown = printable(neighbour.name);
-      throw new SandboxError(`dev runs one session at a time. Use \`sandbox attach ${shown}\`, \`exec\` or \`stop\`.`);
-    }
     if (neighbour) {
       reporter.notice(
         `session ${printable(neighbour.name)} is also working here, and a rollback of one undoes both. --worktree NAME gives each its own copy.`,

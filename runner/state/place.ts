@@ -5,7 +5,6 @@ import * as v from 'valibot';
 import { ignoring } from '../common/debug.js';
 import { isWithin, unlessMissing, writeAtomic } from '../common/files.js';
 import { readCache } from '../common/stored.js';
-import { inTeamImage } from '../common/team.js';
 import { stateDirectory, stateHome } from './home.js';
 import { projectDirectory, projectKey } from './projects.js';
 
@@ -44,7 +43,7 @@ export function directoryIdentity(path: string): string {
 
 /** Where this is false, a project is known by its path alone. */
 export function canIdentify(project: string): boolean {
-  if (inTeamImage() || directoryIdentity(project) === '') return false;
+  if (directoryIdentity(project) === '') return false;
   return hasTrueBirthTimes() && !UNSTEADY.includes(statfsSync(project).type);
 }
 

@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { refuseDoubted } from '../../runner/engine/compose/team-guard.js';
+import { refuseDoubted } from '../../runner/team/file-watch.js';
 import { projectDirectory } from '../../runner/state/projects.js';
 import { workspace } from '../support/cli.js';
 

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { pack } from 'tar-fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openApi, openDaemon } from '../../runner/engine/docker/daemon.js';
-import { defaultImage } from '../../runner/engine/docker/default-image.js';
+import { defaultImage } from '../../runner/engine/docker/image/default-image.js';
 import { owned } from '../../runner/engine/docker/leftovers.js';
 import { readHost } from '../../runner/host/host.js';
 import { findProgram } from '../../runner/host/programs.js';

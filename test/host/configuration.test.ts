@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { settingsEntries } from '../../runner/engine/docker/build-settings.js';
+import { settingsEntries } from '../../runner/engine/docker/image/build-settings.js';
 import { findAccess } from '../../runner/host/access.js';
 import { readAptMirrors } from '../../runner/host/apt.js';
 import { readHost } from '../../runner/host/host.js';

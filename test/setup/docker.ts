@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSyn
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withLock } from '../../runner/common/lock.js';
-import { inspectImage } from '../../runner/engine/docker/images.js';
+import { inspectImage } from '../../runner/engine/docker/image/images.js';
 import { openApi } from '../../runner/engine/docker/daemon.js';
 import { findEndpoint } from '../../runner/engine/docker/endpoint.js';
 import { readHost } from '../../runner/host/host.js';

@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../runner/common/errors.js';
 import { packageFile } from '../../runner/common/package-files.js';
-import { bwrapEngine } from '../../runner/engine/bwrap/engine.js';
+import { driver as bwrap } from '../../runner/engine/bwrap/engine.js';
 import { readHost } from '../../runner/host/host.js';
 import { CACHE, ensureBaseImage, findDaemon } from './docker.js';
 
@@ -13,7 +13,8 @@ export default async function setUp({ provide }) {
   // Tests that run as another user reach the private daemon's socket through it.
   mkdirSync(CACHE, { recursive: true });
   chmodSync(CACHE, 0o755);
-  const unavailable = { bwrap: await bwrapEngine(readHost()).probe(), docker: undefined };
+  const { status, detail } = await bwrap.check({ host: readHost(), project: packageFile(), reporter: undefined });
+  const unavailable = { bwrap: status === 'fail' ? detail : undefined, docker: undefined };
   const daemon = await findDaemon().catch((error) => void (unavailable.docker = messageOf(error)));
   try {
     if (daemon) {

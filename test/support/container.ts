@@ -2,8 +2,7 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { builtinPolicy } from '../../runner/config/policy-builtin.js';
 import { DEFAULT_SETTINGS } from '../../runner/config/values.js';
-import { bwrapEngine } from '../../runner/engine/bwrap/engine.js';
-import { readHost } from '../../runner/host/host.js';
+import { chooseEngine } from '../../runner/engine/choose.js';
 import { abandon, openContainer } from '../../runner/session/container.js';
 import { baseEnvironment } from '../../runner/session/environment.js';
 import { registerSession } from '../../runner/session/record.js';
@@ -23,7 +22,8 @@ export async function newRecord(project, fields = {}) {
  */
 export async function containerFor(record, { home, env, survey, reporter, settings = {} }) {
   const { project } = record;
-  const toolchain = await bwrapEngine(project).prepare({ project, program: 'bash' } as any, reporter);
+  const engine = await chooseEngine({ engine: 'bwrap' }, { host: readHost(), project, reporter });
+  const toolchain = await engine.prepare({ project, program: 'bash' } as any, reporter);
   const policy = { ...builtinPolicy(), rules: [] };
   const setup = { project, home, locale: 'C.UTF-8', policy, model: false, denySetuid: false };
   const onEvent = (event) => event.type === 'held' && container.inside.answer({ id: event.id });

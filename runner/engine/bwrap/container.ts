@@ -8,12 +8,12 @@ import { stateDirectory } from '../../state/home.js';
 import { HOSTNAME, identityFiles } from '../identity.js';
 import { type Container, type ContainerPlan, RUNTIME_DIRECTORY, type Toolchain } from '../engine.js';
 import { joinStreams } from '../../channel/join-streams.js';
-import { lastWords } from '../last-words.js';
+import { stderrTail } from '../stderr-tail.js';
 import { makeMountPoints } from '../mount-points.js';
 import { runtimeFiles, SUPERVISOR_ARGUMENTS } from '../runtime-files.js';
 import { rootArguments } from './as-root.js';
 import { explain } from './diagnosis.js';
-import { initOf, openInfo } from './init.js';
+import { initOf, openInfo } from './first-process.js';
 import { confine, LIFELINE, watchProcesses } from './limits.js';
 import { systemArguments } from './system.js';
 
@@ -67,7 +67,7 @@ export function startContainer(host: Host, program: string, user: Toolchain['use
   for (const pipe of pipes) pipe?.on('error', () => {});
   files.forEach(([, content], index) => pipes[FIRST_FILE + index]?.end(content));
 
-  const said = lastWords();
+  const said = stderrTail();
   child.stderr.pipe(said.sink, { end: false });
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
   const init = initOf(info, isRunning);

@@ -1,11 +1,11 @@
 import { spawnSync } from 'node:child_process';
 import { realpathSync, statSync } from 'node:fs';
-import { attempt } from '../../common/debug.js';
+import { attempt, debugCall } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import type { Host } from '../../host/host.js';
 import { stateHome } from '../../state/home.js';
-import type { Engine, Toolchain } from '../engine.js';
+import type { Engine, EngineContext, EngineDriver, Toolchain } from '../engine.js';
 import { findProgram } from '../../host/programs.js';
 import { isolationArguments, startContainer } from './container.js';
 import { explain, NOT_INSTALLED, NOT_LINUX } from './diagnosis.js';
@@ -25,25 +25,18 @@ function requireWritable(host: Host, project: string): void {
   );
 }
 
-const real = (path: string): string =>
+const realPath = (path: string): string =>
   attempt('a missing directory keeps its name', () => realpathSync.native(path)) ?? path;
 
-export function bwrapEngine(host: Host, project?: string): Engine & { missing: string | undefined } {
-  const isLinux = host.platform === 'linux';
-  const program = isLinux ? findProgram('bwrap', host.env.PATH, project) : undefined;
-  const whyMissing = isLinux ? NOT_INSTALLED : NOT_LINUX;
-  const missing = program ? undefined : whyMissing;
+function findBwrap({ host, project }: EngineContext): { program: string } | { problem: string } {
+  if (host.platform !== 'linux') return { problem: NOT_LINUX };
+  const program = findProgram('bwrap', host.env.PATH, project);
+  return program ? { program } : { problem: NOT_INSTALLED };
+}
+
+function bwrapEngine(host: Host, program: string): Engine {
   return {
-    name: 'bwrap',
-    missing,
-    async probe() {
-      if (!program) return missing;
-      const trial = [...isolationArguments(userInside(host)), '/bin/sh', '-c', ':'];
-      const { status, stderr, error } = spawnSync(program, trial, { encoding: 'utf8', env: {}, cwd: '/' });
-      return status === 0 ? undefined : explain(error?.message ?? stderr.trim(), program);
-    },
     async prepare(request) {
-      if (!program) throw new SandboxError(missing);
       if (request.image ?? request.dockerfile) {
         throw new SandboxError(
           "bwrap runs the host's programs, and takes no image or Dockerfile. Use --engine docker.",
@@ -53,8 +46,8 @@ export function bwrapEngine(host: Host, project?: string): Engine & { missing: s
       const user = userInside(host);
       const toolchain = hostToolchain({
         project: request.project,
-        home: real(host.home),
-        state: real(stateHome()),
+        home: realPath(host.home),
+        state: realPath(stateHome()),
         env: host.env,
         programs: [process.execPath, ...(request.program ? [request.program] : [])],
       });
@@ -62,3 +55,21 @@ export function bwrapEngine(host: Host, project?: string): Engine & { missing: s
     },
   };
 }
+
+export const driver: EngineDriver = {
+  async find(context) {
+    const found = findBwrap(context);
+    return 'problem' in found ? found : bwrapEngine(context.host, found.program);
+  },
+
+  async check(context) {
+    const found = findBwrap(context);
+    if ('problem' in found) return { status: 'fail', detail: found.problem };
+    const trial = [...isolationArguments(userInside(context.host)), '/bin/sh', '-c', ':'];
+    const logEnd = debugCall(() => 'bwrap trial');
+    const { status, stderr, error } = spawnSync(found.program, trial, { encoding: 'utf8', env: {}, cwd: '/' });
+    logEnd(`exit ${status}`);
+    if (status === 0) return { status: 'ok', detail: 'started a container' };
+    return { status: 'fail', detail: explain(error?.message ?? stderr.trim(), found.program) };
+  },
+};

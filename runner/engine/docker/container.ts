@@ -2,7 +2,7 @@ import type Docker from 'dockerode';
 import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
 import type { Container } from '../engine.js';
-import { lastWords } from '../last-words.js';
+import { stderrTail } from '../stderr-tail.js';
 import { attach } from './attach.js';
 import { ANSWER_MS } from './connections.js';
 import { type Daemon, hasStatus } from './daemon.js';
@@ -22,7 +22,7 @@ export async function startContainer(
   spec: Docker.ContainerCreateOptions,
 ): Promise<Container> {
   const container = await api.createContainer(owned(spec));
-  const said = lastWords();
+  const said = stderrTail();
   try {
     const { stream, closed } = await attach(connections, container.id, said.sink);
     await container.start().catch((error: unknown) => {

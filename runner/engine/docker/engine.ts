@@ -3,23 +3,21 @@ import { createHash } from 'node:crypto';
 import { chmodSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ignoring } from '../../common/debug.js';
-import { messageOf } from '../../common/errors.js';
 import { isWithin, readText, writeAtomic } from '../../common/files.js';
 import { bind, type Mount } from '../../common/mount.js';
 import type { Host } from '../../host/host.js';
 import { stateDirectory, stateHome } from '../../state/home.js';
 import { identityFiles } from '../identity.js';
-import type { Container, ContainerPlan, Engine, Toolchain, ToolchainRequest } from '../engine.js';
+import type { BuiltImage, Container, ContainerPlan, Engine, Toolchain, ToolchainRequest } from '../engine.js';
 import { makeMountPoints } from '../mount-points.js';
-import { Connections } from './connections.js';
 import { containerSpec, userFor } from './container-spec.js';
 import { startContainer } from './container.js';
-import { askFacts, daemonError, nodeArchitecture, openDaemon } from './daemon.js';
-import { defaultImage, hasOurTools, nodeImage } from './default-image.js';
+import { daemonError, nodeArchitecture, openDaemon } from './daemon.js';
+import { defaultImage, hasOurTools, nodeImage } from './image/default-image.js';
 import { createVolumes, dependencyVolumes, listManifests } from './dependency-volumes.js';
-import { type Builder, environmentOf, namedImage } from './images.js';
+import { type Builder, environmentOf, namedImage } from './image/images.js';
 import { removeLeftovers } from './leftovers.js';
-import { acceptDockerfile, type ProjectImage, projectImage } from './project-image.js';
+import { acceptDockerfile, type ProjectImage, projectImage } from './image/project-image.js';
 import { runtimeFor } from './runtime.js';
 
 type User = Toolchain['user'];
@@ -117,12 +115,6 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
 
 export function dockerEngine(host: Host, socket: string): Engine {
   return {
-    name: 'docker',
-    probe: async () =>
-      askFacts(new Connections(socket)).then(
-        () => undefined,
-        (error) => messageOf(daemonError(error, socket)),
-      ),
     prepare: (request, reporter) =>
       openDaemon(socket, reporter)
         .then((daemon) =>
@@ -137,8 +129,8 @@ export async function buildImage(
   socket: string,
   request: ToolchainRequest,
   options: Omit<Builder, 'daemon'>,
-): Promise<{ name: string; id: string }> {
-  async function build(builder: Builder): Promise<{ name: string; id: string }> {
+): Promise<BuiltImage> {
+  async function build(builder: Builder): Promise<BuiltImage> {
     acceptDockerfile(request.project);
     const { image } = await imageFor(builder, request);
     await runtimeFor(builder, () => nodeImage({ ...builder, rebuild: false })).fill(image.Id);

@@ -9,7 +9,7 @@ import { stateDirectory } from '../../state/home.js';
 import { RUNTIME_DIRECTORY } from '../engine.js';
 import { installedPackage, koffiAddonPackage, runtimeFiles } from '../runtime-files.js';
 import { type Entry, treeEntries } from './archive.js';
-import type { Builder } from './images.js';
+import type { Builder } from './image/images.js';
 
 export const NODE_DIRECTORY = `${RUNTIME_DIRECTORY}-node`;
 export const START = 'start';

@@ -11,7 +11,7 @@ import { installedPackage, SUPERVISOR_ARGUMENTS } from '../runtime-files.js';
 import { archive } from './archive.js';
 import { volumeMount } from './container-spec.js';
 import { type Daemon, hasStatus, unlessAbsent } from './daemon.js';
-import type { Builder } from './images.js';
+import type { Builder } from './image/images.js';
 import { runJob, withHelper } from './job.js';
 import { removeLeftovers } from './leftovers.js';
 import { COPY_IMAGE_NODE, hostNodeEntries, NODE_DIRECTORY, ownEntries, START } from './runtime-content.js';

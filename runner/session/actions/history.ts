@@ -4,6 +4,7 @@ import type { Readable } from 'node:stream';
 import { SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome, printable } from '../../common/text.js';
+import { engineHas } from '../../engine/table.js';
 import { gitExit, gitFailure } from '../../git/host/run.js';
 import { parkLateImport, recoverImports } from '../../git/import/recover.js';
 import { describeChanges, type Changes } from '../../snapshot/changes.js';
@@ -226,7 +227,8 @@ export async function applyRollback(record: SessionRecord, request: RollbackRequ
         throw new SandboxError(`${listSome(unseen)} changed after the preview. Nothing was done; run it again.`);
       if (!request.paths?.length) await parkLateImport(record.id);
       // An empty directory that the project is restored into is the project from then on.
-      if (!record.worktree && rollback.plan.files.length > 0) recordPlace(record.project);
+      const canMove = !record.worktree && !engineHas(record.engine, 'fixedProject');
+      if (canMove && rollback.plan.files.length > 0) recordPlace(record.project);
       return rollback.apply(request.reporter);
     });
   return live.reduce<typeof apply>(

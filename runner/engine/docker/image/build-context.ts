@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import dockerignore from '@balena/dockerignore';
-import { SandboxError } from '../../common/errors.js';
-import { identityOf, isWithin, readText } from '../../common/files.js';
-import { pathKinds } from '../../common/path-kinds.js';
-import { printable } from '../../common/text.js';
-import { stateDirectory } from '../../state/home.js';
-import type { ProjectSecrets } from '../engine.js';
+import { SandboxError } from '../../../common/errors.js';
+import { identityOf, isWithin, readText } from '../../../common/files.js';
+import { pathKinds } from '../../../common/path-kinds.js';
+import { printable } from '../../../common/text.js';
+import { stateDirectory } from '../../../state/home.js';
+import type { ProjectSecrets } from '../../engine.js';
 import { dockerfileInputs } from './dockerfile.js';
 
 export interface BuildContext {

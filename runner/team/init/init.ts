@@ -8,23 +8,18 @@ import { isMap, isSeq, type Document, type Node, type YAMLMap, type YAMLSeq } fr
 import { SandboxError } from '../../common/errors.js';
 import { packageFile } from '../../common/package-files.js';
 import { pathKinds } from '../../common/path-kinds.js';
-import { TEAM } from '../../common/team.js';
+import { TEAM } from '../paths.js';
 import { printable } from '../../common/text.js';
 import { namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
 import { valuesOf } from '../../config/values.js';
 import { fieldsOf, git } from '../../git/host/run.js';
 import { readHost } from '../../host/host.js';
 import { bulkDirectory } from '../../snapshot/dependencies.js';
-import { addEntries, inStyleOf, STYLE } from '../../engine/compose/add-services.js';
-import {
-  leftAlone,
-  readComposeFile,
-  type ComposeContent,
-  type ComposeFile,
-} from '../../engine/compose/compose-file.js';
-import { composeLimits } from '../../engine/compose/limits.js';
-import { bindEntry } from '../../engine/compose/override.js';
-import { composeFileName, IMAGE_DIRECTORY, statOf, teamFiles, teamMounts } from '../../engine/compose/team-files.js';
+import { addEntries, inStyleOf, STYLE } from './add-services.js';
+import { leftAlone, readComposeFile, type ComposeContent, type ComposeFile } from '../compose-file.js';
+import { composeLimits } from '../limits.js';
+import { bindEntry } from '../override.js';
+import { composeFileName, IMAGE_DIRECTORY, statOf, teamFiles, teamMounts } from '../team-files.js';
 
 type Entry = ReturnType<typeof bindEntry>;
 

@@ -4,13 +4,13 @@ import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { receive, send, shield, type ExpectedMount } from '../../channel/compose.js';
+import { receive, send, shield, type ExpectedMount } from '../handshake.js';
 import { SandboxError } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
-import { TEAM } from '../../common/team.js';
-import { sendSignal } from '../linux/init.js';
-import { otherProcesses } from '../linux/processes.js';
-import { Supervisor } from '../supervise.js';
+import { TEAM } from '../paths.js';
+import { sendSignal } from '../../supervisor/linux/init.js';
+import { otherProcesses } from '../../supervisor/linux/processes.js';
+import { Supervisor } from '../../supervisor/supervise.js';
 import { inspectContainer, inspectMounts, listMounts } from './inspect.js';
 
 const POLL_MS = 50;

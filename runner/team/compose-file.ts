@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { parseDocument, type Document } from 'yaml';
-import { messageOf, SandboxError } from '../../common/errors.js';
-import { unlessMissing } from '../../common/files.js';
-import { printable } from '../../common/text.js';
+import { messageOf, SandboxError } from '../common/errors.js';
+import { unlessMissing } from '../common/files.js';
+import { printable } from '../common/text.js';
 
 export interface ComposeService {
   build?: { context?: string };

@@ -3,21 +3,20 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { basename, join } from 'node:path';
-import { receive, send, shield, type MountReport } from '../../channel/compose.js';
-import { SandboxError } from '../../common/errors.js';
-import type { Reporter } from '../../common/reporter.js';
-import { TEAM } from '../../common/team.js';
-import { listSome, printable } from '../../common/text.js';
-import { MEMBER_SETTINGS_NAME } from '../../config/layers.js';
-import { type Host, ourUser } from '../../host/host.js';
-import { isLive, listSessions } from '../../state/sessions.js';
-import type { Container, ContainerPlan, Engine, Toolchain } from '../engine.js';
-import { identityFiles } from '../identity.js';
+import { receive, send, shield, type MountReport } from './handshake.js';
+import { SandboxError } from '../common/errors.js';
+import type { Reporter } from '../common/reporter.js';
+import { TEAM } from './paths.js';
+import { listSome, printable } from '../common/text.js';
+import { MEMBER_SETTINGS_NAME } from '../config/layers.js';
+import { type Host, ourUser } from '../host/host.js';
+import type { Container, ContainerPlan, Engine, EngineDriver, Toolchain } from '../engine/engine.js';
+import { identityFiles } from '../engine/identity.js';
 import { expectationOf, provide, STAGING, type Expectation } from './expectations.js';
 import { checkLimits } from './limits.js';
 import { keepOutOfGit, updateOverride } from './override.js';
 import { OVERRIDE_FILES, teamFiles, teamMounts } from './team-files.js';
-import { guardTeamFiles, markTeamFiles, refuseDoubted, type Marked } from './team-guard.js';
+import { guardTeamFiles, markTeamFiles, refuseDoubted, type Marked } from './file-watch.js';
 
 const DEV_PATIENCE_MS = 30_000;
 const UP = 'docker compose up --detach --wait';
@@ -94,40 +93,23 @@ async function start(plan: ContainerPlan, marked: Marked, reporter: Reporter): P
   }
 }
 
-/** There is one `dev`, and one volume for its `.git`, which a second session would empty. */
-function refuseRival(): void {
-  const rival = listSessions().find((record) => isLive(record) && record.owner.pid !== process.pid);
-  if (!rival) return;
-  const name = printable(rival.name);
-  throw new SandboxError(
-    `dev runs one session at a time, and ${name} is live. Use \`sandbox attach ${name}\`, \`sandbox exec ${name} -- COMMAND\` or \`sandbox stop ${name}\`.`,
-  );
-}
-
 /** The top repository's is a volume. A nested one's is mounted from the host, by way of the override file. */
 function privateGitRoot(index: number): string {
-  // Again, now that this session is on record: of two that start together, at least one sees the other.
-  refuseRival();
   const root = index === 0 ? TEAM.volumes.git : join(STAGING, `private-${index}`);
   mkdirSync(root, { recursive: true });
   for (const name of readdirSync(root)) rmSync(join(root, name), { recursive: true, force: true });
   return root;
 }
 
-export function composeEngine(host: Host): Engine {
+function composeEngine(host: Host): Engine {
   return {
-    name: 'compose',
-    probe: async () => undefined,
     async prepare({ project, image, dockerfile }, reporter) {
       if (project !== TEAM.project) {
-        throw new SandboxError(
-          `the team environment runs only in ${TEAM.project}. For a worktree, use \`sandbox run\` on the host.`,
-        );
+        throw new SandboxError(`the team environment runs only in ${TEAM.project}. Go there, and run again.`);
       }
       if (image ?? dockerfile)
         reporter.notice("the team's image comes from compose.yaml, so `image` and `dockerfile` do not apply");
       const user = teamUser();
-      refuseRival();
       refuseDoubted(project);
       keepOutOfGit(MEMBER_SETTINGS_NAME);
       const guarded = await teamFiles(host, project);
@@ -144,3 +126,9 @@ export function composeEngine(host: Host): Engine {
     },
   };
 }
+
+export const driver: EngineDriver = {
+  find: async ({ host }) => composeEngine(host),
+  check: async () => ({ status: 'ok', detail: 'sessions run in dev, which is checked before each' }),
+  howToInstall: (npmPackage) => `add ${npmPackage} to SANDBOX_AGENTS`,
+};

@@ -2,15 +2,15 @@
 // registry token and keep it out of the image.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { withLock } from '../../common/lock.js';
-import { packageFile } from '../../common/package-files.js';
-import type { Host } from '../../host/host.js';
-import { stateDirectory } from '../../state/home.js';
-import type { ToolchainRequest } from '../engine.js';
-import { archive, type Entry } from './archive.js';
+import { withLock } from '../../../common/lock.js';
+import { packageFile } from '../../../common/package-files.js';
+import type { Host } from '../../../host/host.js';
+import { stateDirectory } from '../../../state/home.js';
+import type { ToolchainRequest } from '../../engine.js';
+import { archive, type Entry } from '../archive.js';
 import { nodeEntries, settingsEntries } from './build-settings.js';
 import { type Builder, type Image, inspectImage, mustExist, namedImage } from './images.js';
-import { runJob, withHelper } from './job.js';
+import { runJob, withHelper } from '../job.js';
 
 const USUAL_BASE = 'node:22-bookworm-slim';
 const REPOSITORY = 'sandbox-default';

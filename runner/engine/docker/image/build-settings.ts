@@ -1,14 +1,14 @@
 // What the steps that build the default image get from the host. images/step.sh reads these files.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { shellQuote } from '../../common/text.js';
-import { findAccess } from '../../host/access.js';
-import { readAptAccess } from '../../host/apt.js';
-import { readCertificates, toPem } from '../../host/authorities.js';
-import type { Host } from '../../host/host.js';
-import { npmPackage } from '../../host/npm.js';
-import { proxyVariables } from '../../host/proxy.js';
-import { type Entry, treeEntries } from './archive.js';
+import { shellQuote } from '../../../common/text.js';
+import { findAccess } from '../../../host/access.js';
+import { readAptAccess } from '../../../host/apt.js';
+import { readCertificates, toPem } from '../../../host/authorities.js';
+import type { Host } from '../../../host/host.js';
+import { npmPackage } from '../../../host/npm.js';
+import { proxyVariables } from '../../../host/proxy.js';
+import { type Entry, treeEntries } from '../archive.js';
 
 const asLines = (lines: string[]): string => lines.map((line) => `${line}\n`).join('');
 

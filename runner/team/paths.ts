@@ -1,5 +1,4 @@
 // Where things are in the two services of the team environment. compose.yaml and images/team.sh say the same.
-import { existsSync } from 'node:fs';
 
 export const TEAM = {
   project: '/workspace',
@@ -12,8 +11,3 @@ export const TEAM = {
   /** `dev`'s health check looks for this. */
   healthy: '/dev/shm/.healthy',
 };
-
-/** By a file of the image, as a project can set an environment variable for its hooks. */
-export function inTeamImage(): boolean {
-  return existsSync('/.sandbox/team');
-}

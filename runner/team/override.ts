@@ -2,8 +2,8 @@
 import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMap, isSeq, type YAMLSeq } from 'yaml';
-import { readText } from '../../common/files.js';
-import { TEAM } from '../../common/team.js';
+import { readText } from '../common/files.js';
+import { TEAM } from './paths.js';
 import { readComposeFile } from './compose-file.js';
 import type { Expectation } from './expectations.js';
 import { composeFileName, OVERRIDE_FILES } from './team-files.js';

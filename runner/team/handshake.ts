@@ -1,8 +1,8 @@
 // Compose fixes a container's mounts before any session. So a session starts by having the supervisor check them.
 import type { Socket } from 'node:net';
 import { Duplex, PassThrough } from 'node:stream';
-import { jsonFrame, readFrames } from './frames.js';
-import { nextMessage } from './link.js';
+import { jsonFrame, readFrames } from '../channel/frames.js';
+import { nextMessage } from '../channel/link.js';
 
 export interface ExpectedMount {
   target: string;

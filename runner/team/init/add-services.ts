@@ -1,7 +1,7 @@
 // Adds entries to a user's Compose file, and leaves every byte of their own as it was.
 import { isDeepStrictEqual } from 'node:util';
 import { Document, isMap, type Node, type YAMLMap } from 'yaml';
-import { leftAlone, parseComposeFile, type ComposeFile } from './compose-file.js';
+import { leftAlone, parseComposeFile, type ComposeFile } from '../compose-file.js';
 
 export type Section = 'services' | 'volumes';
 

@@ -1,12 +1,12 @@
 // The files that decide what the team environment is. An agent may neither change nor create one.
 import { lstatSync, realpathSync, type Stats } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { SandboxError } from '../../common/errors.js';
-import { isWithin, unlessMissing } from '../../common/files.js';
-import { bind, type Bind } from '../../common/mount.js';
-import { printable } from '../../common/text.js';
-import { MEMBER_SETTINGS_NAME, namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
-import type { Host } from '../../host/host.js';
+import { SandboxError } from '../common/errors.js';
+import { isWithin, unlessMissing } from '../common/files.js';
+import { bind, type Bind } from '../common/mount.js';
+import { printable } from '../common/text.js';
+import { MEMBER_SETTINGS_NAME, namedPaths, readLayer, SETTINGS_NAME } from '../config/layers.js';
+import type { Host } from '../host/host.js';
 import { includedBy, readComposeFile } from './compose-file.js';
 
 /** In the order in which Compose looks for them. */

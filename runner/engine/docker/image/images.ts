@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import type Docker from 'dockerode';
-import { messageOf, SandboxError } from '../../common/errors.js';
-import type { Reporter } from '../../common/reporter.js';
-import { printable } from '../../common/text.js';
-import type { Host } from '../../host/host.js';
-import { type Daemon, daemonError, hasStatus, unlessAbsent } from './daemon.js';
+import { messageOf, SandboxError } from '../../../common/errors.js';
+import type { Reporter } from '../../../common/reporter.js';
+import { printable } from '../../../common/text.js';
+import type { Host } from '../../../host/host.js';
+import { type Daemon, daemonError, hasStatus, unlessAbsent } from '../daemon.js';
 
 export type Image = Docker.ImageInspectInfo;
 

@@ -1,9 +1,9 @@
 // Whether this container is one that an agent may run in.
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ExpectedMount, MountReport } from '../../channel/compose.js';
+import type { ExpectedMount, MountReport } from '../handshake.js';
 import { identityOf, isWithin, readText, unlessMissing } from '../../common/files.js';
-import { TEAM } from '../../common/team.js';
+import { TEAM } from '../paths.js';
 
 interface Mounted {
   target: string;
