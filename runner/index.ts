@@ -10,8 +10,10 @@ export { startSession, type Session, type SessionOptions, type DiffResult } from
 export type { ExecOptions, ExecResult, Process, SpawnOptions } from './sdk/exec.js';
 export type { CommandEntry } from './audit/entry.js';
 export type { Action, Risk, Verdict } from './classifier/verdict.js';
-export type { ApprovalAnswer, PendingApproval } from './session/control/socket.js';
-export type { Changes, Checkpoint, RollbackResult } from './session/actions/history.js';
+export type { ApprovalAnswer, PendingApproval } from './session/api/interface.js';
+export type { Changes } from './snapshot/changes.js';
+export type { Checkpoint } from './snapshot/checkpoint-log.js';
+export type { RollbackResult } from './snapshot/rollback/rollback.js';
 export type { GuardOptions };
 
 /** Judges a shell command, or an instruction given as `{ text }`, as `sandbox check` does. It needs no engine. */

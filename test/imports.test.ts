@@ -73,6 +73,28 @@ test('imports point one way', () => {
   expect(wrong).toEqual([]);
 });
 
+/** What `run` needs to hold a session in its own process. */
+const OWNER_PARTS = /^session\/(live|open|verdicts)\.ts$/;
+
+test.each(['cli', 'server'])('%s/ reaches a session only through session/api', (part) => {
+  const files = readdirSync(join(RUNNER, part), { recursive: true, encoding: 'utf8' })
+    .filter((file) => /\.tsx?$/.test(file))
+    .map((file) => join(part, file));
+  const edges = files.flatMap((from) => importsOf(from).map((to) => ({ from, ...to })));
+  const isAllowed = ({ from, file, isType }) => {
+    if (['state/sessions.ts', 'channel/link.ts', 'snapshot/checkpoint-log.ts'].includes(file)) return false;
+    // The dashboard's index of all the logs on this machine reads them by offset.
+    if (file === 'audit/read.ts') return from.startsWith('server/activity/');
+    if (partOf(file) !== 'session' || file.startsWith('session/api/')) return true;
+    if (file.startsWith('session/terminal/')) return part === 'cli';
+    return OWNER_PARTS.test(file) && (isType || from === 'cli/support/foreground.ts');
+  };
+  const signalsAnother = (file) => /process\.kill\((?!process\.pid\b)/.test(readFileSync(join(RUNNER, file), 'utf8'));
+  expect(edges.map(({ file }) => file)).toContain('session/api/sessions.ts');
+  expect(edges.filter((edge) => !isAllowed(edge))).toEqual([]);
+  expect(files.filter(signalsAnother)).toEqual([]);
+});
+
 test.each(['cli/check.ts', 'cli/hook.ts'])('%s never loads a session', (entry) => {
   const loaded = new Set([entry]);
   for (const file of loaded) for (const next of importsOf(file)) if (!next.isType) loaded.add(next.file);

@@ -1,12 +1,11 @@
 // A running command, carried over a link: from the supervisor to the host, and on from there to `exec` and `attach`.
-import { once } from 'node:events';
-import { PassThrough, Writable, type Duplex, type Readable } from 'node:stream';
-import { finished } from 'node:stream/promises';
+import { PassThrough, Writable, type Readable } from 'node:stream';
 import * as v from 'valibot';
-import { messageOf, SandboxError } from '../common/errors.js';
+import { ignoring } from '../common/debug.js';
+import { SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
 import { frame, jsonFrame, jsonOf, malformed, MAX_FRAME_BYTES, readFrames } from './frames.js';
-import { answering, nextMessage, type Link, type StreamHandler } from './link.js';
+import { type Link } from './link.js';
 
 export interface Size {
   columns: number;
@@ -39,7 +38,8 @@ export interface RunningCommand {
   onSuspend?: () => void;
 }
 
-interface Steer {
+/** A change to a command that runs. */
+export interface Steer {
   id: string;
   signal?: NodeJS.Signals;
   size?: Size;
@@ -50,7 +50,7 @@ export const TOO_LONG =
   'the arguments and variables of this command are more than Linux takes. Pass large data on stdin or in a file.';
 
 const PIECE_BYTES = 256 << 10;
-const OUTPUTS = ['stdout', 'stderr'] as const;
+export const OUTPUTS = ['stdout', 'stderr'] as const;
 const Report = v.union([
   v.object({ status: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(255)) }),
   v.object({ suspended: v.literal(true) }),
@@ -59,18 +59,21 @@ const Report = v.union([
 
 export function drained(stream: Writable): Promise<void> {
   return new Promise((resolve) => {
-    const done = (): void => resolve(void stream.off('drain', done).off('close', done));
+    const done = (): void => {
+      stream.off('drain', done).off('close', done);
+      resolve();
+    };
     stream.on('drain', done).on('close', done);
   });
 }
 
 /** Waits out back-pressure. A stream that was closed takes anything. */
-async function deliver(stream: Writable, bytes: Buffer): Promise<void> {
+export async function deliver(stream: Writable, bytes: Buffer): Promise<void> {
   if (!stream.destroyed && !stream.writableEnded && !stream.write(bytes)) await drained(stream);
 }
 
 /** A write of any size, in frames that the reader takes. An empty write sends none: that would end the input. */
-async function deliverData(stream: Writable, kind: 'stdin' | 'stdout' | 'stderr', bytes: Buffer): Promise<void> {
+export async function deliverData(stream: Writable, kind: 'stdin' | 'stdout' | 'stderr', bytes: Buffer): Promise<void> {
   for (let at = 0; at < bytes.length && !stream.destroyed; at += PIECE_BYTES)
     await deliver(stream, frame(kind, bytes.subarray(at, at + PIECE_BYTES)));
 }
@@ -92,8 +95,9 @@ export function remoteCommand(link: Link, handler: string, request: unknown): Ru
   const stream = link.open(`${handler}/${id}`);
   const outputs = { stdout: new PassThrough(), stderr: new PassThrough() };
   // Signals have a stream of their own, so that they overtake input that the command is not reading.
-  const steer = (change: Omit<Steer, 'id'>): void => void link.call('steer', { id, ...change }).catch(() => {});
-  let over = false;
+  const steer = (change: Omit<Steer, 'id'>): void =>
+    void link.call('steer', { id, ...change }).catch(ignoring('a command that has ended needs no steering'));
+  let hasEnded = false;
 
   async function follow(): Promise<number> {
     let refusal: SandboxError | undefined;
@@ -106,13 +110,16 @@ export function remoteCommand(link: Link, handler: string, request: unknown): Ru
         const report = v.safeParse(Report, jsonOf(next));
         if (!report.success) throw malformed('an unknown report on a command');
         if ('status' in report.output) return report.output.status;
-        if ('error' in report.output) throw (refusal = new SandboxError(printable(report.output.error)));
+        if ('error' in report.output) {
+          refusal = new SandboxError(printable(report.output.error));
+          throw refusal;
+        }
         command.onSuspend?.();
       }
     } catch (error) {
       throw refusal ?? new BrokenCommand(error);
     } finally {
-      over = true;
+      hasEnded = true;
       for (const name of OUTPUTS) outputs[name].end();
       stream.destroy();
     }
@@ -120,7 +127,10 @@ export function remoteCommand(link: Link, handler: string, request: unknown): Ru
   }
 
   stream.write(opening);
-  for (const name of OUTPUTS) outputs[name].on('close', () => over || steer({ close: name }));
+  for (const name of OUTPUTS)
+    outputs[name].on('close', () => {
+      if (!hasEnded) steer({ close: name });
+    });
   const command: RunningCommand = {
     ...outputs,
     stdin: new Writable({
@@ -133,50 +143,4 @@ export function remoteCommand(link: Link, handler: string, request: unknown): Ru
     resize: (size) => steer({ size }),
   };
   return command;
-}
-
-async function carry(stream: Duplex, command: RunningCommand): Promise<void> {
-  command.onSuspend = () => void deliver(stream, jsonFrame({ suspended: true }));
-  const copies = OUTPUTS.map(async (name) => {
-    for await (const bytes of command[name]) await deliverData(stream, name, bytes);
-  });
-  const [status] = await Promise.all([command.exited, Promise.allSettled(copies)]);
-  stream.end(jsonFrame({ status }));
-}
-
-/** The serving side of `remoteCommand`. Each starter gets the request, and a promise that the client has gone. */
-export function commandHandlers<Request>(
-  starters: Record<string, (request: Request, gone: Promise<unknown>) => RunningCommand | Promise<RunningCommand>>,
-): Record<string, StreamHandler> {
-  const running = new Map<string, Promise<RunningCommand>>();
-  const handlers: Record<string, StreamHandler> = {
-    steer: answering(async ({ id, signal, size, close }: Steer) => {
-      const command = await running.get(id);
-      if (signal) command?.signal(signal);
-      if (size) command?.resize(size);
-      if (close) command?.[close].destroy();
-    }),
-  };
-  for (const [name, start] of Object.entries(starters)) {
-    handlers[name] = async (stream, id) => {
-      const frames = readFrames(stream);
-      const gone = once(stream, 'close').catch(() => {});
-      const starting = nextMessage(frames).then((request) => start(request as Request, gone));
-      const feed = async ({ stdin }: RunningCommand): Promise<void> => {
-        finished(stdin).catch(() => {});
-        for await (const { bytes } of frames) await (bytes.length > 0 ? deliver(stdin, bytes) : stdin.end());
-      };
-      running.set(id, starting);
-      try {
-        const command = await starting;
-        feed(command).catch(() => stream.destroy());
-        await carry(stream, command);
-      } catch (error) {
-        stream.end(jsonFrame({ error: messageOf(error) }));
-      } finally {
-        running.delete(id);
-      }
-    };
-  }
-  return handlers;
 }

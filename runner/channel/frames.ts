@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
 
 /** A frame is its kind in one byte, its length in four, and its bytes. The last five carry streams; the rest ride in them. */
@@ -27,6 +28,13 @@ export function jsonFrame(value: unknown): Buffer {
 
 export function malformed(what: string): SandboxError {
   return new SandboxError(`the channel carried ${what}`);
+}
+
+/** A message as its schema reads it. The error quotes none of it, since it may hold secrets. */
+export function checked<T>(schema: v.GenericSchema<unknown, T>, message: unknown): T {
+  const result = v.safeParse(schema, message, { abortEarly: true });
+  if (!result.success) throw malformed('a message of an unknown form');
+  return result.output;
 }
 
 export function jsonOf({ kind, bytes }: Frame): unknown {

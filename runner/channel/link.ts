@@ -1,7 +1,9 @@
 // Named streams and calls, over a multiplexed transport.
 import type { Duplex } from 'node:stream';
+import * as v from 'valibot';
+import { ignoring } from '../common/debug.js';
 import { messageOf, SandboxError } from '../common/errors.js';
-import { jsonFrame, jsonOf, MAX_FRAME_BYTES, readFrames, type Frame } from './frames.js';
+import { checked, jsonFrame, jsonOf, MAX_FRAME_BYTES, readFrames, type Frame } from './frames.js';
 import { Mux } from './mux.js';
 
 export type Frames = AsyncGenerator<Frame, void>;
@@ -20,10 +22,12 @@ export interface Link {
 export type StreamHandler = (stream: Duplex, argument: string) => void | Promise<void>;
 
 export async function nextMessage(frames: Frames): Promise<unknown> {
-  const { value } = await frames.next().catch(() => ({ value: undefined }));
-  if (!value) throw new SandboxError('the session has ended');
-  return jsonOf(value);
+  const next = await frames.next().catch(ignoring('a stream that breaks has ended too'));
+  if (!next?.value) throw new SandboxError('the session has ended');
+  return jsonOf(next.value);
 }
+
+const replySchema = v.object({ result: v.optional(v.unknown()), error: v.optional(v.string()) });
 
 export function connectLink(transport: Duplex): Link {
   const mux = new Mux(transport);
@@ -31,10 +35,10 @@ export function connectLink(transport: Duplex): Link {
     const request = jsonFrame(params);
     if (request.length > MAX_FRAME_BYTES) throw new SandboxError('the request is too large to send to the session.');
     const stream = mux.open(name).end(request);
-    const reply = (await nextMessage(readFrames(stream))) as { result?: unknown; error?: unknown } | null;
+    const reply = checked(replySchema, await nextMessage(readFrames(stream)));
     stream.destroy();
-    if (reply?.error !== undefined) throw new SandboxError(String(reply.error));
-    return reply?.result;
+    if (reply.error !== undefined) throw new SandboxError(reply.error);
+    return reply.result;
   }
   return { open: (path) => mux.open(path), call, closed: mux.closed, close: () => mux.close() };
 }
@@ -61,7 +65,8 @@ export function serveLink(transport: Duplex, handlers: Record<string, StreamHand
     try {
       if (!Object.hasOwn(handlers, name)) throw new Error('no such handler');
       await handlers[name]?.(stream, argument);
-    } catch {
+    } catch (error) {
+      ignoring('the client sees its stream cut off')(error);
       stream.destroy();
     }
   }).closed;

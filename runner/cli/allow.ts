@@ -1,5 +1,5 @@
 import { printable } from '../common/text.js';
-import { callSession, findLiveSession } from '../session/control/client.js';
+import * as sessions from '../session/api/sessions.js';
 import { defineVerb } from './support/define-verb.js';
 import { say, stderrReporter } from './support/output.js';
 
@@ -10,8 +10,8 @@ export const main = defineVerb({
       .positional('session', { type: 'string', demandOption: true, describe: 'A name or an id' })
       .positional('host', { type: 'string', demandOption: true, describe: 'HOST, *.HOST or HOST:PORT' }),
   async run({ session, host }) {
-    const { id, name } = findLiveSession(session);
-    await callSession(id, 'allow', host, stderrReporter());
-    say(`${printable(name)} may now reach ${printable(host)}`);
+    const found = await sessions.findRunning(session);
+    await sessions.allow(found, host, stderrReporter());
+    say(`${printable(found.name)} may now reach ${printable(host)}`);
   },
 });

@@ -1,4 +1,4 @@
-import { listWaiting } from '../session/approvals/waiting.js';
+import * as sessions from '../session/api/sessions.js';
 import { answer, describeWaiting } from './support/answer.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say } from './support/output.js';
@@ -15,7 +15,8 @@ export const main = defineVerb({
   async run({ id, session, always, list, json }) {
     const lasting = session ? 'session' : 'once';
     if (!list) return answer(id, always ? 'always' : lasting);
-    const waiting = await listWaiting(({ message }) => say(message));
+    const { waiting, silent } = await sessions.approvals();
+    silent.forEach(say);
     if (json) printJson(waiting);
     else if (waiting.length === 0) say('nothing waits for approval');
     else process.stdout.write(describeWaiting(waiting));

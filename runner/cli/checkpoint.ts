@@ -1,6 +1,5 @@
 import { count, formatBytes, table } from '../common/text.js';
-import { listCheckpoints, takeCheckpoint } from '../session/actions/history.js';
-import { findSession } from '../state/sessions.js';
+import * as sessions from '../session/api/sessions.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
 import { printJson, stderrReporter } from './support/output.js';
 
@@ -16,14 +15,14 @@ export const main = defineVerb({
       json: jsonOption,
     }),
   async run({ session, list, all, json }) {
-    const record = findSession(session, { changes: !list });
+    const found = await sessions.find(session, { changes: !list });
     if (!list) {
-      const taken = await takeCheckpoint(record, stderrReporter());
+      const taken = await sessions.checkpoint(found, stderrReporter());
       return json
         ? printJson(taken)
         : console.log(`Checkpoint ${taken.id}: ${count(taken.files, 'file')}, ${formatBytes(taken.bytes)}`);
     }
-    const checkpoints = listCheckpoints(record, { all });
+    const checkpoints = await sessions.checkpoints(found, { all });
     if (json) return printJson(checkpoints);
     const rows = checkpoints.map(({ id, time, files, bytes, addedBytes, cause, folded }) => [
       id,

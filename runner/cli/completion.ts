@@ -4,7 +4,7 @@ import { SandboxError } from '../common/errors.js';
 import { packageFile } from '../common/package-files.js';
 import { printable } from '../common/text.js';
 import { readHost } from '../host/host.js';
-import { listSessions } from '../state/sessions.js';
+import * as sessions from '../session/api/sessions.js';
 import { loadBundle } from './support/bundles.js';
 import { defineVerb, type VerbMain } from './support/define-verb.js';
 import { SUMMARIES } from './support/verbs.js';
@@ -41,13 +41,11 @@ function argumentsOf(verb: string): Declared & { positionals: string[] } {
 }
 
 /** Some shells insert a candidate as it is, so a name that would need quotes is not offered. */
-function sessionNames(): string[] {
-  return listSessions()
-    .map(({ name }) => name)
-    .filter((name) => /^[\p{L}\p{N}_./-]+$/u.test(name));
+async function sessionNames(): Promise<string[]> {
+  return (await sessions.list()).map(({ name }) => name).filter((name) => /^[\p{L}\p{N}_./-]+$/u.test(name));
 }
 
-function candidates([verb = '', ...rest]: string[]): string[] {
+async function candidates([verb = '', ...rest]: string[]): Promise<string[]> {
   if (rest.length === 0) return Object.keys(SUMMARIES);
   if (!Object.hasOwn(SUMMARIES, verb) || rest.slice(0, -1).includes('--')) return [];
   const { key, boolean, hiddenOptions, choices, positionals } = argumentsOf(verb);
@@ -58,7 +56,9 @@ function candidates([verb = '', ...rest]: string[]): string[] {
   if (awaitingValue) return choices[awaitingValue] ?? [];
   if (current.startsWith('-')) return options.map((name) => `--${name}`);
   const takesSession = positionals.includes('session') || positionals.includes('name');
-  return [...new Set([...positionals.flatMap((name) => choices[name] ?? []), ...(takesSession ? sessionNames() : [])])];
+  return [
+    ...new Set([...positionals.flatMap((name) => choices[name] ?? []), ...(takesSession ? await sessionNames() : [])]),
+  ];
 }
 
 export const main = defineVerb({
@@ -68,8 +68,10 @@ export const main = defineVerb({
     parser
       .positional('shell', { choices: Object.keys(SCRIPTS), describe: 'Default: your $SHELL' })
       .option('words', { type: 'boolean', hidden: true }),
-  run({ shell = basename(readHost().env.SHELL || 'bash'), words }, typed) {
-    const lines = words ? candidates(typed).filter((word) => word.startsWith(typed.at(-1) ?? '')) : [SCRIPTS[shell]];
+  async run({ shell = basename(readHost().env.SHELL || 'bash'), words }, typed) {
+    const lines = words
+      ? (await candidates(typed)).filter((word) => word.startsWith(typed.at(-1) ?? ''))
+      : [SCRIPTS[shell]];
     if (!words && !lines[0])
       throw new SandboxError(`there is no completion for ${printable(shell)}. Name bash, zsh or fish.`);
     for (const line of lines) console.log(line);

@@ -2,9 +2,9 @@ import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { count, listSome, printable } from '../common/text.js';
-import { diffSession, type SessionDiff } from '../session/actions/history.js';
+import type { DiffSummary } from '../session/api/interface.js';
+import * as sessions from '../session/api/sessions.js';
 import { warnings } from '../snapshot/changes.js';
-import { findSession } from '../state/sessions.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
 import { paint, printJson, say, stderrReporter } from './support/output.js';
 
@@ -26,7 +26,7 @@ async function* forTerminal(patch: AsyncIterable<Buffer>, stat: boolean): AsyncG
 
 const HUNK_COLOURS = { '+': 'green', '-': 'red', '@': 'cyan' } as const;
 
-function notes(diff: SessionDiff): string[] {
+function notes(diff: DiffSummary): string[] {
   const directories = diff.files
     .filter(({ path }) => path.endsWith('/'))
     .map(({ path, status }) => `${path} (${status})`);
@@ -50,11 +50,11 @@ export const main = defineVerb({
     }),
   async run({ session, stat, json }, rest) {
     const paths = rest.map((path) => path && resolve(path));
-    const diff = await diffSession(findSession(session), { paths, reporter: stderrReporter() });
-    if (json) return printJson(diff);
-    const patch = diff.patch({ stat, columns: process.stdout.columns });
+    const request = { paths, stat, columns: process.stdout.columns };
+    const { summary, patch } = await sessions.diff(await sessions.find(session), request, stderrReporter());
+    if (json) return printJson(summary);
     await pipeline(process.stdout.isTTY ? forTerminal(patch, stat) : patch, process.stdout, { end: false });
-    if (diff.files.length + diff.git.length === 0) say('nothing changed');
-    notes(diff).forEach((note) => say(note));
+    if (summary.files.length + summary.git.length === 0) say('nothing changed');
+    notes(summary).forEach((note) => say(note));
   },
 });

@@ -3,7 +3,7 @@ import { SandboxError } from '../common/errors.js';
 import { isWithin } from '../common/files.js';
 import { readEnvFlags } from '../config/values.js';
 import { readHost } from '../host/host.js';
-import { findLiveSession } from '../session/control/client.js';
+import * as sessions from '../session/api/sessions.js';
 import { defineVerb, sessionPositional } from './support/define-verb.js';
 import { joinCommand } from './support/join.js';
 
@@ -17,14 +17,14 @@ export const main = defineVerb({
       alias: 'e',
       describe: "NAME=VALUE, or NAME for this machine's value",
     }),
-  run({ session, env = [] }, argv) {
+  async run({ session, env = [] }, argv) {
     if (argv.length === 0)
       throw new SandboxError('nothing to run. Put the command after --: sandbox exec NAME -- bash');
-    const { id, project } = findLiveSession(session);
+    const found = await sessions.findRunning(session);
     const here = realpathSync(process.cwd());
-    return joinCommand(id, 'exec', {
+    return joinCommand(found, {
       argv,
-      cwd: isWithin(here, project) ? here : undefined,
+      cwd: isWithin(here, found.project) ? here : undefined,
       env: readEnvFlags(readHost(), env),
     });
   },

@@ -10,11 +10,10 @@ import { git } from '../git/host/run.js';
 import { recoverImports } from '../git/import/recover.js';
 import { readHost } from '../host/host.js';
 import { startServer } from '../server/server.js';
-import { callSession } from '../session/control/client.js';
+import type { SessionState } from '../session/api/interface.js';
+import * as sessions from '../session/api/sessions.js';
 import { projectDirectory } from '../state/projects.js';
-import { isLive, listSessions } from '../state/sessions.js';
 import type { Main } from './support/define-verb.js';
-import { awaitEnding } from './support/ending.js';
 import { stderrReporter } from './support/output.js';
 
 /** The keeper has none of the teammate's own files, so their name comes in by the environment. */
@@ -28,6 +27,10 @@ async function adoptIdentity(): Promise<void> {
   }
 }
 
+async function running(): Promise<SessionState[]> {
+  return (await sessions.list()).filter(({ state }) => state === 'running');
+}
+
 export const main: Main = async () => {
   if (builtInEngine() !== 'compose')
     throw new SandboxError('`keeper` runs only as a service. `sandbox init --compose` writes it.');
@@ -38,14 +41,13 @@ export const main: Main = async () => {
   if (!existsSync(home)) symlinkSync(TEAM.volumes.home, home);
   await adoptIdentity();
   // After a kill, settled now: what the user changes from here on is their own.
-  if (!listSessions().some(isLive)) doubtedFiles(TEAM.project);
+  if ((await running()).length === 0) doubtedFiles(TEAM.project);
   await recoverImports(reporter);
   const server = await startServer({ bind: '0.0.0.0', reporter });
   const port = readHost().env.SANDBOX_PORT || new URL(server.url).port;
   console.log(`Dashboard  ${Object.assign(new URL(server.dashboard), { port })}`);
   await stopped;
-  const live = listSessions().filter(isLive);
-  await Promise.allSettled(live.map((record) => callSession(record.id, 'stop').finally(() => awaitEnding(record))));
+  await Promise.allSettled((await running()).map((session) => sessions.stop(session, reporter)));
   await server.close();
   return 0;
 };

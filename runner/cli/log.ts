@@ -1,16 +1,13 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { allLogs, hookLogs, sessionLog, type StoredEntry } from '../audit/layout.js';
-import { type Offsets, readAudit } from '../audit/read.js';
+import { type StoredEntry } from '../audit/layout.js';
 import { SandboxError } from '../common/errors.js';
 import { printable } from '../common/text.js';
+import type { SessionState } from '../session/api/interface.js';
+import * as sessions from '../session/api/sessions.js';
 import { findProject } from '../state/find-project.js';
-import { findSession, isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
 import { paint, say } from './support/output.js';
 
-const POLL_MS = 100;
-const FLUSH_LENGTH = 1 << 16;
 const COLOURS = { allow: 'green', review: 'yellow', block: 'red' } as const;
 const INDENT = ' '.repeat(18);
 
@@ -42,10 +39,10 @@ function formatter(withCaller: boolean): (entry: StoredEntry) => string {
   };
 }
 
-function chooseSession(reference: string | undefined): SessionRecord | undefined {
-  if (reference !== undefined) return findSession(reference);
+async function chooseSession(reference: string | undefined): Promise<SessionState | undefined> {
+  if (reference !== undefined) return sessions.find(reference);
   const project = findProject(process.cwd());
-  return listSessions().find((session) => session.project === project);
+  return (await sessions.list()).find((session) => session.project === project);
 }
 
 async function write(text: string): Promise<void> {
@@ -66,26 +63,16 @@ export const main = defineVerb({
     if (reference !== undefined && (hooks || all)) {
       throw new SandboxError(`name a session or pass --${all ? 'all' : 'hooks'}, not both.`);
     }
-    const session = hooks || all ? undefined : chooseSession(reference);
-    const logs = session ? () => [sessionLog(session.id)] : all ? allLogs : hookLogs;
+    const session = hooks || all ? undefined : await chooseSession(reference);
+    const source = session ?? (all ? 'all' : 'hooks');
     const format = json ? (entry: StoredEntry) => `${JSON.stringify(entry)}\n` : formatter(session === undefined);
-    const hasEnded = (): boolean => !!session && !listSessions().some((now) => now.id === session.id && isLive(now));
-    const offsets: Offsets = new Map();
-    for (;;) {
-      // Asked before reading, so that a session's last entries are not missed.
-      const isLast = !follow || hasEnded();
-      let text = '';
-      for (const entry of readAudit(logs(), offsets)) {
-        if (!action || action.includes(entry.action)) text += format(entry);
-        if (text.length < FLUSH_LENGTH) continue;
-        await write(text);
-        text = '';
-      }
-      await write(text);
-      if (isLast) break;
-      await sleep(POLL_MS);
+    let hasEntries = false;
+    for await (const entries of sessions.log(source, { follow })) {
+      hasEntries = true;
+      const wanted = entries.filter((entry) => !action || action.includes(entry.action));
+      await write(wanted.map(format).join(''));
     }
-    if (offsets.size > 0 || json) return;
+    if (hasEntries || json) return;
     if (session || hooks || all) say('nothing has been logged.');
     else say('no session has run here, and no hook has been called. `sandbox log --all` shows other projects.');
   },

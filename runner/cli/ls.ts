@@ -1,16 +1,16 @@
 import { count, shellQuote, shorten, table } from '../common/text.js';
 import { recoverImports } from '../git/import/recover.js';
 import { listWorktrees, type WorktreeStatus } from '../git/worktree/list.js';
-import type { PendingApproval } from '../session/control/socket.js';
+import type { PendingApproval, SessionState } from '../session/api/interface.js';
+import * as sessions from '../session/api/sessions.js';
 import { findProject } from '../state/find-project.js';
-import { isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
 
-interface Row extends Partial<Omit<SessionRecord, 'owner' | 'worktree'>> {
+interface Row extends Partial<Omit<SessionState, 'state' | 'worktree'>> {
   name: string;
   /** `idle` is a worktree whose sessions have expired. */
-  state: 'running' | 'waiting' | 'exited' | 'killed' | 'idle';
+  state: SessionState['state'] | 'waiting' | 'idle';
   approvals: PendingApproval[];
   worktree?: WorktreeStatus;
 }
@@ -31,23 +31,20 @@ function changesOf({ condition, ahead, uncommitted }: WorktreeStatus): string {
 }
 
 async function rowsOf(project: string, all: boolean): Promise<Row[]> {
-  const sessions = listSessions();
-  const live = sessions.filter(isLive);
-  const [worktrees, waiting] = await Promise.all([
-    listWorktrees(project),
-    live.length > 0 ? (await import('../session/control/client.js')).waitingApprovals(live) : [],
-  ]);
+  const known = await sessions.list();
+  const live = known.filter(({ state }) => state === 'running');
+  const [worktrees, { waiting }] = await Promise.all([listWorktrees(project), sessions.approvalsIn(live)]);
   const unclaimed = new Map(worktrees.map((worktree) => [worktree.path, worktree]));
   let ended = 0;
-  const rows = sessions.flatMap((session): Row[] => {
-    const { owner: _owner, worktree: made, ...shown } = session;
+  const rows = known.flatMap((session): Row[] => {
+    const { worktree: made, ...shown } = session;
     const worktree = unclaimed.get(session.project);
     const isHere = session.project === project || made?.checkout === project;
-    const running = live.includes(session);
+    const running = session.state === 'running';
     unclaimed.delete(session.project);
     if (!all && !running && !worktree && (!isHere || made || ended++ >= RECENT)) return [];
     const approvals = waiting.filter((approval) => approval.session === session.id);
-    const state = running ? (approvals[0] ? 'waiting' : 'running') : session.endedAt ? 'exited' : 'killed';
+    const state = approvals.length > 0 ? 'waiting' : session.state;
     return [{ ...shown, state, approvals, worktree }];
   });
   const idle = [...unclaimed.values()].map((worktree): Row => ({

@@ -1,6 +1,6 @@
 import { count, listSome, printable, shellQuote } from '../common/text.js';
 import type { MergeResult } from '../git/worktree/merge.js';
-import { merge } from '../session/actions/worktrees.js';
+import * as sessions from '../session/api/sessions.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
@@ -63,9 +63,10 @@ export const main = defineVerb({
       .option('dry-run', { type: 'boolean', describe: 'Show the commits, files and conflicts, and change nothing' })
       .option('json', jsonOption),
   async run({ name, squash, dryRun, json }) {
-    const result = await merge(
-      { checkout: findProject(process.cwd()), name, reporter: stderrReporter() },
+    const result = await sessions.merge(
+      { checkout: findProject(process.cwd()), name },
       { squash, dryRun },
+      stderrReporter(),
     );
     if (json) printJson(result);
     else if (result.outcome !== 'up-to-date') {

@@ -1,4 +1,4 @@
-import { callSession, findLiveSession } from '../session/control/client.js';
+import * as sessions from '../session/api/sessions.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, stderrReporter } from './support/output.js';
 
@@ -10,7 +10,7 @@ export const main = defineVerb({
       .positional('port', { type: 'string', demandOption: true, describe: '[HOSTPORT:]PORT' })
       .option('json', jsonOption),
   async run({ session, port, json }) {
-    const published = await callSession(findLiveSession(session).id, 'publish', port, stderrReporter());
+    const published = await sessions.publish(await sessions.findRunning(session), port, stderrReporter());
     if (json) printJson(published);
     else console.log(published.url);
   },

@@ -1,6 +1,5 @@
 import { listSome, printable } from '../common/text.js';
-import { reconcileSession } from '../session/actions/reconcile.js';
-import { findSession } from '../state/sessions.js';
+import * as sessions from '../session/api/sessions.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
 
@@ -18,8 +17,8 @@ export const main = defineVerb({
       })
       .option('json', jsonOption),
   async run({ session, directory, json }) {
-    const record = findSession(session, { changes: true });
-    const result = await reconcileSession(record, directory, stderrReporter());
+    const found = await sessions.find(session, { changes: true });
+    const result = await sessions.reconcile(found, directory, stderrReporter());
     const { joined, chosen, staged, left } = result;
     if (json) printJson(result);
     for (const { name, commit } of joined)
@@ -30,7 +29,7 @@ export const main = defineVerb({
       );
     if (staged.length > 0) say(`staged again: ${listSome(staged)}`);
     for (const { ref, why } of left) say(`${printable(ref)} stays parked: ${why}`);
-    if (joined.length + staged.length + left.length === 0) say(`session ${printable(record.name)} has no parked work`);
+    if (joined.length + staged.length + left.length === 0) say(`session ${printable(found.name)} has no parked work`);
     return left.length > 0 ? EXIT_STILL_APART : 0;
   },
 });

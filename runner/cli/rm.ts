@@ -1,4 +1,4 @@
-import { remove } from '../session/actions/worktrees.js';
+import * as sessions from '../session/api/sessions.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
@@ -15,9 +15,10 @@ export const main = defineVerb({
       })
       .option('json', jsonOption),
   async run({ name, force, json }) {
-    const { kept, lost, saved } = await remove(
-      { checkout: findProject(process.cwd()), name, reporter: stderrReporter() },
+    const { kept, lost, saved } = await sessions.remove(
+      { checkout: findProject(process.cwd()), name },
       { force },
+      stderrReporter(),
     );
     if (json) return printJson({ name, kept, lost, saved });
     say(`removed ${name}.${kept.length > 0 ? ` Its unmerged work is kept as ${kept.join(' and ')}.` : ''}`);

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { count, listSome, printable } from '../common/text.js';
 import { pinPrefix } from '../git/host/pins.js';
-import { applyRollback, planRollback, type RollbackPlan, type RollbackRequest } from '../session/actions/history.js';
-import { describeOpen, refuseOpen } from '../session/actions/open-databases.js';
+import type { RollbackRequest, SessionState } from '../session/api/interface.js';
+import { describeOpen, refuseOpen } from '../session/api/open-databases.js';
+import * as sessions from '../session/api/sessions.js';
 import { bulkDirectory } from '../snapshot/dependencies.js';
-import { isEmpty } from '../snapshot/rollback/rollback.js';
-import { findSession, listSessions, type SessionRecord } from '../state/sessions.js';
+import { isEmpty, type RollbackPlan } from '../snapshot/rollback/rollback.js';
 import { confirm } from './support/confirm.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
@@ -28,7 +28,9 @@ function fileLines(files: RollbackPlan['files']): string[] {
     const directory = bulkDirectory(path);
     if (directory === undefined || directory === path || files.length <= MOST_LINES)
       return [`${ACTIONS[status]}${path}`];
-    if (!bulk.get(directory)?.push(status)) bulk.set(directory, [status]);
+    const statuses = bulk.get(directory) ?? [];
+    statuses.push(status);
+    bulk.set(directory, statuses);
     return [];
   });
   const folded = [...bulk].map(([path, statuses]) => {
@@ -68,11 +70,11 @@ function preview(plan: RollbackPlan, limit: number): string {
 
 /** The request as the user agrees to it, or undefined when they decline. */
 async function ask(
-  record: SessionRecord,
+  found: SessionState,
   request: RollbackRequest,
   out: NodeJS.WriteStream,
 ): Promise<RollbackRequest | undefined> {
-  const agreed = await planRollback(record, request);
+  const agreed = await sessions.previewRollback(found, request, stderrReporter());
   refuseOpen(agreed.openDatabases);
   out.write(preview(agreed, MOST_LINES));
   if (isEmpty(agreed)) return { ...request, agreed };
@@ -100,30 +102,31 @@ export const main = defineVerb({
       json: jsonOption,
     }),
   async run({ session, to, undo, dryRun, yes, keepMine, includeMine, json }, rest) {
-    const record = findSession(session, { changes: !dryRun });
-    const later = keepMine ? 'keep' : includeMine ? 'revert' : undefined;
+    const found = await sessions.find(session, { changes: !dryRun });
+    let later: RollbackRequest['later'];
+    if (keepMine) later = 'keep';
+    if (includeMine) later = 'revert';
     const request = {
       to,
       undo,
       later,
       paths: rest.map((path) => path && resolve(path)),
-      reporter: stderrReporter(),
     } as const;
-    const sayNothingToDo = (): void => {
+    const sayNothingToDo = async (): Promise<void> => {
       const hasOthers =
-        !session && listSessions().some(({ id, project }) => project === record.project && id !== record.id);
-      const hint = ` in the latest session, ${printable(record.name)}. \`sandbox ls\` lists the earlier ones`;
+        !session && (await sessions.list()).some(({ id, project }) => project === found.project && id !== found.id);
+      const hint = ` in the latest session, ${printable(found.name)}. \`sandbox ls\` lists the earlier ones`;
       say(`nothing to roll back${hasOthers ? hint : ''}`);
     };
     if (dryRun) {
-      const plan = await planRollback(record, request);
+      const plan = await sessions.previewRollback(found, request, stderrReporter());
       if (json) return printJson(plan);
       process.stdout.write(preview(plan, Infinity));
       return isEmpty(plan) && plan.leftDatabases.length === 0 ? sayNothingToDo() : undefined;
     }
-    const agreed = yes ? request : await ask(record, request, json ? process.stderr : process.stdout);
+    const agreed = yes ? request : await ask(found, request, json ? process.stderr : process.stdout);
     if (!agreed) return EXIT_DECLINED;
-    const result = await applyRollback(record, agreed);
+    const result = await sessions.rollback(found, agreed, stderrReporter());
     const left = result.leftDatabases.map(({ path }) => path);
     if (json) {
       printJson(result);
@@ -131,7 +134,7 @@ export const main = defineVerb({
     }
     if (yes) process.stdout.write(preview(result, MOST_LINES));
     if (result.setAside.length > 0) say(`in the way and too large to save, so moved to ${listSome(result.setAside)}`);
-    const again = ['sandbox rollback', ...(session ? [record.id] : []), '--undo'].join(' ');
+    const again = ['sandbox rollback', ...(session ? [found.id] : []), '--undo'].join(' ');
     if (left.length > 0) {
       const others = isEmpty(result) ? '' : ` The rest was, and \`${again}\` takes that back.`;
       say(

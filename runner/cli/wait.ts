@@ -1,9 +1,9 @@
-import { findSession } from '../state/sessions.js';
+import * as sessions from '../session/api/sessions.js';
 import { defineVerb, sessionPositional } from './support/define-verb.js';
-import { awaitEnding } from './support/ending.js';
+import { stderrReporter } from './support/output.js';
 
 export const main = defineVerb({
   command: 'wait [session]',
   options: (parser) => parser.positional('session', sessionPositional),
-  run: ({ session }) => awaitEnding(findSession(session)),
+  run: async ({ session }) => sessions.wait(await sessions.find(session), stderrReporter()),
 });

@@ -6,11 +6,14 @@ import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
 import { readHost } from '../host/host.js';
+import type { ApprovalAnswer, PendingApproval } from '../session/api/interface.js';
+import * as sessions from '../session/api/sessions.js';
 import type { Approvals } from '../session/approvals/approvals.js';
-import type { ApprovalAnswer, PendingApproval } from '../session/control/socket.js';
+import { listCheckpoints } from '../session/local/checkpoints.js';
+import type { Changes } from '../snapshot/changes.js';
+import type { Checkpoint } from '../snapshot/checkpoint-log.js';
+import type { RollbackResult } from '../snapshot/rollback/rollback.js';
 import { execIn, spawnIn, type ExecOptions, type ExecResult, type Process, type SpawnOptions } from './exec.js';
-import { applyRollback, diffSession, listCheckpoints, takeCheckpoint } from '../session/actions/history.js';
-import type { Changes, Checkpoint, RollbackResult } from '../session/actions/history.js';
 import type { LiveSession } from '../session/live.js';
 import { openSession } from '../session/open.js';
 import { checkOptionsOf } from './options.js';
@@ -50,8 +53,11 @@ function answerWith(approvals: Approvals, onReview: NonNullable<SessionOptions['
     approvals.answer(request.id, answer === true ? 'once' : answer || 'deny');
   }
   approvals.watch((pending) => {
-    for (const [id, asking] of open)
-      if (!pending.some((request) => request.id === id) && open.delete(id)) asking.abort();
+    for (const [id, asking] of open) {
+      if (pending.some((request) => request.id === id)) continue;
+      open.delete(id);
+      asking.abort();
+    }
     for (const request of pending.filter(({ id }) => !open.has(id))) {
       const asking = new AbortController();
       open.set(request.id, asking);
@@ -73,7 +79,10 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
   /** @internal */
   constructor(live: LiveSession) {
     super();
-    ({ id: this.id, name: this.name, project: this.project } = live.parts.record);
+    const { id, name, project } = live.parts.record;
+    this.id = id;
+    this.name = name;
+    this.project = project;
     this.command = live.parts.launch.command;
     this.#live = live;
   }
@@ -90,7 +99,7 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
   }
 
   checkpoint(): Promise<Checkpoint> {
-    return takeCheckpoint(this.#live.parts.record, this.#live.parts.reporter);
+    return sessions.checkpoint(this, this.#live.parts.reporter);
   }
 
   /** Oldest first. */
@@ -101,9 +110,9 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
   /** What has changed since the session started. */
   async diff(options: { paths?: string[] } = {}): Promise<DiffResult> {
     checkOptionsOf('diff', options);
-    const { record, reporter } = this.#live.parts;
-    const { patch, folded: _folded, ...changes } = await diffSession(record, { ...options, reporter });
-    return { ...changes, patch: await text(patch()) };
+    const { summary, patch } = await sessions.diff(this, options, this.#live.parts.reporter);
+    const { folded: _folded, ...changes } = summary;
+    return { ...changes, patch: await text(patch) };
   }
 
   /** Goes back to the start, or to a checkpoint. The present is saved first, so `{ undo: true }` returns to it. */
@@ -111,19 +120,18 @@ export class Session extends EventEmitter<{ verdict: [CommandEntry] }> {
     options: { to?: string | Checkpoint; paths?: string[]; undo?: boolean } = {},
   ): Promise<RollbackResult> {
     checkOptionsOf('rollback', options);
-    const { record, reporter } = this.#live.parts;
     const { to, paths, undo } = options;
-    return applyRollback(record, { to: typeof to === 'object' ? to.id : to, paths, undo, reporter });
+    return sessions.rollback(this, { to: typeof to === 'object' ? to.id : to, paths, undo }, this.#live.parts.reporter);
   }
 
   /** Lets the session reach `HOST`, `*.HOST` or `HOST:PORT`. */
   allow(host: string): Promise<void> {
-    return this.#live.parts.network.allow(host);
+    return sessions.allow(this, host, this.#live.parts.reporter);
   }
 
   /** Opens `[HOSTPORT:]PORT` on this machine's loopback, and returns its URL. */
   async publish(port: number | string): Promise<string> {
-    return (await this.#live.parts.network.publish(String(port))).url;
+    return (await sessions.publish(this, String(port), this.#live.parts.reporter)).url;
   }
 
   /** Ends every process and takes the last checkpoint. `diff` and `rollback` still work afterwards.

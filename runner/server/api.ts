@@ -1,8 +1,7 @@
 // What the server and the page say to each other.
 import type { StoredEntry } from '../audit/layout.js';
 import type { Action } from '../classifier/verdict.js';
-import type { listCheckpoints, SessionDiff } from '../session/actions/history.js';
-import type { Waiting } from '../session/approvals/waiting.js';
+import type { DiffSummary, ListedCheckpoint, Waiting } from '../session/api/interface.js';
 
 export type Counts = Record<Action, number>;
 
@@ -81,7 +80,7 @@ export interface SessionSummary {
 /** A request from a hook has an `agent`, and no `session`. */
 export type Approval = Waiting & { agent?: string };
 
-export type CheckpointSummary = ReturnType<typeof listCheckpoints>[number];
+export type CheckpointSummary = ListedCheckpoint;
 
 export interface FileDiff {
   path: string;
@@ -92,7 +91,7 @@ export interface FileDiff {
   truncated: boolean;
 }
 
-export interface Diff extends Pick<SessionDiff, 'hostExecuted' | 'unsaved' | 'git' | 'folded'> {
+export interface Diff extends Pick<DiffSummary, 'hostExecuted' | 'unsaved' | 'git' | 'folded'> {
   files: FileDiff[];
   total: number;
   /** Why it may be incomplete, such as a session that is suspended. */

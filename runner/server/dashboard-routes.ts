@@ -1,7 +1,6 @@
 import * as v from 'valibot';
-import { listCheckpoints } from '../session/actions/history.js';
-import { answerWaiting, listWaiting } from '../session/approvals/waiting.js';
-import { listSessions, type SessionRecord } from '../state/sessions.js';
+import type { SessionState } from '../session/api/interface.js';
+import * as sessions from '../session/api/sessions.js';
 import type { Activity } from './activity/activity.js';
 import type { Filter } from './api.js';
 import { diffForPage } from './diff.js';
@@ -37,10 +36,10 @@ function get(handle: (query: Query) => unknown): Route {
   return { method: 'GET', handle: (_, query) => handle(validate(querySchema, query)) };
 }
 
-function recordOf(id: string | undefined): SessionRecord {
-  const record = listSessions().find((session) => session.id === id);
-  if (!record) throw new HttpError(404, `no session has the id "${id ?? ''}".`);
-  return record;
+async function sessionWith(id: string | undefined): Promise<SessionState> {
+  const found = (await sessions.list()).find((session) => session.id === id);
+  if (!found) throw new HttpError(404, `no session has the id "${id ?? ''}".`);
+  return found;
 }
 
 function filterOf({ minutes, session, kind, action, rule, agent }: Query): Filter {
@@ -50,7 +49,7 @@ function filterOf({ minutes, session, kind, action, rule, agent }: Query): Filte
 
 async function settle(body: unknown): Promise<object> {
   const { id, answer } = validate(answerSchema, body);
-  const found = await answerWaiting(id, answer);
+  const found = await sessions.answer(id, answer);
   if (!found) throw new HttpError(404, 'that request no longer waits: it was answered, withdrawn or timed out.');
   return { id, answer };
 }
@@ -61,11 +60,13 @@ export function dashboardRoutes(activity: Activity): Routes {
     '/api/sessions': get(() => activity.ask('sessions')),
     '/api/overview': get((query) => activity.ask('overview', filterOf(query))),
     '/api/entries': get((query) => activity.ask('entries', filterOf(query), query.search ?? '', query.limit ?? 100)),
-    '/api/tree': get(({ session, parent, limit }) => activity.ask('tree', recordOf(session).id, parent, limit || 100)),
-    '/api/hosts': get(({ session }) => activity.ask('hosts', recordOf(session).id)),
-    '/api/checkpoints': get(({ session }) => listCheckpoints(recordOf(session))),
-    '/api/diff': get(({ session }) => diffForPage(recordOf(session))),
-    '/api/approvals': get(() => listWaiting()),
+    '/api/tree': get(async ({ session, parent, limit }) =>
+      activity.ask('tree', (await sessionWith(session)).id, parent, limit || 100),
+    ),
+    '/api/hosts': get(async ({ session }) => activity.ask('hosts', (await sessionWith(session)).id)),
+    '/api/checkpoints': get(async ({ session }) => sessions.checkpoints(await sessionWith(session))),
+    '/api/diff': get(async ({ session }) => diffForPage(await sessionWith(session))),
+    '/api/approvals': get(async () => (await sessions.approvals()).waiting),
     '/api/answer': { method: 'POST', handle: async (request) => settle(await readJsonBody(request)) },
   };
 }

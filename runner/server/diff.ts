@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { parsePatch, type StructuredPatch } from 'diff';
 import { shorten } from '../common/text.js';
-import { diffSession } from '../session/actions/history.js';
-import type { SessionRecord } from '../state/sessions.js';
+import type { SessionReference } from '../session/api/interface.js';
+import * as sessions from '../session/api/sessions.js';
 import type { Diff, FileDiff } from './api.js';
 
 const MAX_FILES = 300;
@@ -76,11 +76,12 @@ function toFile({ header, lines, ...counts }: Section): FileDiff {
 }
 
 /** A session's changes, cut to what a page can show. */
-export async function diffForPage(record: SessionRecord): Promise<Diff> {
+export async function diffForPage(session: SessionReference): Promise<Diff> {
   const notices: string[] = [];
   const reporter = { notice: (line: string) => void notices.push(line), progress() {} };
-  const { files, hostExecuted, unsaved, git, folded, patch } = await diffSession(record, { reporter });
-  const shown = (await sectionsOf(patch())).map(toFile);
+  const { summary, patch } = await sessions.diff(session, {}, reporter);
+  const { files, hostExecuted, unsaved, git, folded } = summary;
+  const shown = (await sectionsOf(patch)).map(toFile);
   const isWhole = shown.length < MAX_FILES;
   const directories = files.filter(({ path }) => path.endsWith('/')).slice(0, MAX_FILES);
   const bare = directories.map((directory) => ({ ...directory, lines: [], added: 0, removed: 0, truncated: false }));

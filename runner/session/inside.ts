@@ -2,7 +2,7 @@
 import type { Duplex } from 'node:stream';
 import * as v from 'valibot';
 import { drained, remoteCommand, type CommandRequest, type RunningCommand } from '../channel/command.js';
-import { jsonFrame, jsonOf, malformed, readFrames } from '../channel/frames.js';
+import { checked, jsonFrame, jsonOf, readFrames } from '../channel/frames.js';
 import type { InsideNetwork } from '../channel/inside.js';
 import { connectLink } from '../channel/link.js';
 import { Holders, InsideEvent, type Answer, type Preparation, type Setup } from '../channel/protocol.js';
@@ -32,12 +32,6 @@ export interface Inside extends InsideNetwork {
 
 /** Far more than the answers to all the execs that can be held at once. */
 const MAX_UNREAD_BYTES = 16 << 20;
-
-function checked<Schema extends v.GenericSchema>(schema: Schema, value: unknown): v.InferOutput<Schema> {
-  const result = v.safeParse(schema, value, { abortEarly: true });
-  if (!result.success) throw malformed('a message of an unknown form');
-  return result.output;
-}
 
 export function connectInside(container: Container, setup: Setup, onEvent: (event: GateEvent) => void): Inside {
   const link = connectLink(container.stream);

@@ -15,6 +15,7 @@ import { isApproval, type Approvals, type Question } from './approvals/approvals
 import type { Checkpoints } from './checkpoints.js';
 import type { OpenContainer } from './container.js';
 import { watchMasks } from '../workspace/mask-watch.js';
+import { saveLastOutput, saveNotice } from './detached.js';
 import { followMove } from './moved.js';
 import { Screen } from './terminal/screen.js';
 
@@ -67,6 +68,16 @@ export class LiveSession {
       throw await inside.fail(error.cause);
     });
     return command;
+  }
+
+  /** With no terminal to print on, a line is kept for `sandbox wait` and `attach`. */
+  saveNotice(line: string): void {
+    saveNotice(this.parts.record.id, line);
+  }
+
+  /** For an `attach` that comes after the end. */
+  saveLastOutput(): void {
+    saveLastOutput(this.parts.record.id, this.screen.recent());
   }
 
   /** Runs `work` while no process inside moves and no checkpoint is taken. */

@@ -66,7 +66,7 @@ export interface Checkpoint extends Snapshot {
 const lineOf = (checkpoint: Checkpoint): string => `\n${JSON.stringify(checkpoint)}`;
 
 const oid = v.pipe(v.string(), v.regex(/^[0-9a-f]{40}$/));
-const checkpointSchema = v.looseObject({
+export const checkpointSchema = v.looseObject({
   id: v.string(),
   time: v.string(),
   kind: v.picklist(['start', 'command', 'timer', 'manual', 'exit', 'rollback', 'restored']),

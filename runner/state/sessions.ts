@@ -154,7 +154,3 @@ export function findSession(
   }
   return latest;
 }
-
-/** What a detached session leaves for `attach` and `wait`: its command's last output, and our own lines. */
-export const OUTPUT_FILE = 'output';
-export const NOTICES_FILE = 'notices';

@@ -1,10 +1,11 @@
 // PID 1 of the container. It does what the host asks.
 import { writeSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
-import { commandHandlers, type CommandRequest, type RunningCommand } from '../channel/command.js';
+import { type CommandRequest, type RunningCommand } from '../channel/command.js';
 import { jsonFrame, jsonOf, readFrames } from '../channel/frames.js';
 import { answering, nextMessage, serveLink } from '../channel/link.js';
 import type { Answer, InsideEvent, Preparation, Setup } from '../channel/protocol.js';
+import { commandHandlers } from '../channel/serve-command.js';
 import { EXIT_FAILURE, messageOf } from '../common/errors.js';
 import { findHolders } from '../common/holders.js';
 import { startCommand } from './commands.js';

@@ -1,7 +1,8 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { applyRollback, listCheckpoints } from '../../runner/session/actions/history.js';
+import { listCheckpoints } from '../../runner/session/local/checkpoints.js';
+import { applyRollback } from '../../runner/session/local/rollback.js';
 import { removalTargets } from '../../runner/snapshot/removal-targets.js';
 import { many, project } from './support.js';
 

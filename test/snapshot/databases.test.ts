@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { applyRollback } from '../../runner/session/actions/history.js';
+import { applyRollback } from '../../runner/session/local/rollback.js';
 import { Recorder } from '../../runner/snapshot/recorder.js';
 import { BIN } from '../support/cli.js';
 import { CREATE, background, crashAfter, rows } from './database-support.js';
@@ -179,7 +179,7 @@ test('an edit made after a rollback was killed survives both the rerun and the u
   const progress = (label) => {
     if (label === 'rollback') throw new Error('stopped');
   };
-  await expect(applyRollback(record, { reporter: { notice() {}, progress } })).rejects.toThrow('part of the way');
+  await expect(applyRollback(record, {}, { notice() {}, progress })).rejects.toThrow('part of the way');
   writeFileSync(p.path('mine'), 'second');
   await applyRollback(record);
   expect([p.read('a.txt'), p.read('mine')]).toEqual(['old', 'second']);

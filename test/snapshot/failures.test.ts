@@ -7,7 +7,7 @@ import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { buildSync } from 'esbuild';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { listCheckpoints } from '../../runner/session/actions/history.js';
+import { listCheckpoints } from '../../runner/session/local/checkpoints.js';
 import { listSessions } from '../../runner/state/sessions.js';
 import { BIN } from '../support/cli.js';
 import { describeEngine } from '../support/engines.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { applyRollback, planRollback } from '../../runner/session/actions/history.js';
+import { applyRollback, planRollback } from '../../runner/session/local/rollback.js';
 import { inventory, project } from './support.js';
 
 const STATE = `git symbolic-ref -q HEAD || git rev-parse HEAD; git for-each-ref refs/heads refs/tags

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyRollback } from '../../runner/session/actions/history.js';
+import { applyRollback } from '../../runner/session/local/rollback.js';
 import { project } from './support.js';
 
 // Few names, so that one path is often a file, then a directory, then a symlink.

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { applyRollback, planRollback } from '../../runner/session/actions/history.js';
+import { applyRollback, planRollback } from '../../runner/session/local/rollback.js';
 import { CheckpointLog } from '../../runner/snapshot/checkpoint-log.js';
 import { saveSession } from '../../runner/state/sessions.js';
 import { CACHE_TAG, many, project } from './support.js';

@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { applyRollback, diffSession } from '../../runner/session/actions/history.js';
+import { diffSession } from '../../runner/session/local/diff.js';
+import { applyRollback } from '../../runner/session/local/rollback.js';
 import { startSession } from '../../runner/sdk/session.js';
 import { pruneProject } from '../../runner/snapshot/expiry.js';
 import { describeEngine } from '../support/engines.js';
@@ -128,6 +129,6 @@ test('files lost in a real cache are reported, and new ones are not', async () =
   expect((await p.session('echo new >target/new')).changes).toMatchObject({ files: [], caches: [] });
   const { record, changes } = await p.session('echo b >target/deep/notes');
   const reported = { files: [{ path: 'target/', status: 'modified' }], caches: ['target'] };
-  expect([changes, await diffSession(record)]).toMatchObject([reported, reported]);
+  expect([changes, (await diffSession(record)).summary]).toMatchObject([reported, reported]);
   expect(await applyRollback(record)).toMatchObject({ files: [], lost: ['target/'] });
 });

@@ -1,8 +1,8 @@
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
-import type { ApprovalAnswer } from '../../session/control/socket.js';
+import type { ApprovalAnswer, Waiting } from '../../session/api/interface.js';
+import * as sessions from '../../session/api/sessions.js';
 import { describeApproval } from '../../session/terminal/prompt.js';
-import { answerWaiting, listWaiting, type Waiting } from '../../session/approvals/waiting.js';
 import { say, stderrReporter } from './output.js';
 
 export function describeWaiting(waiting: Waiting[]): string {
@@ -12,14 +12,13 @@ export function describeWaiting(waiting: Waiting[]): string {
 
 /** Answers the question with this id, or the only one that waits. */
 export async function answer(given: string | undefined, how: ApprovalAnswer): Promise<void> {
-  const silent: Error[] = [];
-  const waiting = await listWaiting((problem) => silent.push(problem));
+  const { waiting, silent } = await sessions.approvals();
   if (given === undefined && waiting.length > 1) {
     throw new SandboxError(`more than one waits. Name one by its id:\n${describeWaiting(waiting).trimEnd()}`);
   }
   const id = given ?? waiting[0]?.id;
-  if (id === undefined) throw silent[0] ?? new SandboxError('nothing waits for approval.');
-  if (!(await answerWaiting(id, how, stderrReporter()))) {
+  if (id === undefined) throw new SandboxError(silent[0] ?? 'nothing waits for approval.');
+  if (!(await sessions.answer(id, how, stderrReporter()))) {
     throw new SandboxError(`nothing with the id ${printable(id)} waits. \`sandbox approve --list\` shows what does.`);
   }
   const subject = waiting.find((one) => one.id === id)?.subject ?? id;

@@ -1,10 +1,9 @@
 // `run --detach` starts itself again with no terminal, and stays until that session is up.
 import { spawn } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
 import { EXIT_FAILURE, messageOf } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import { readHost } from '../../host/host.js';
-import { NOTICES_FILE, sessionPath } from '../../state/sessions.js';
+import type { LiveSession } from '../../session/live.js';
 import { runInSession, type RunOptions } from './foreground.js';
 import { say, stderrReporter } from './output.js';
 
@@ -36,20 +35,27 @@ function startBackground(): Promise<number> {
 }
 
 async function beBackground(options: RunOptions, size: string): Promise<number> {
-  let notices: string | undefined;
+  let started: LiveSession | undefined;
   // The parent may have been interrupted.
   const send = (message: Message): void => void process.send?.(message, undefined, undefined, () => {});
-  const notice = (line: string): void =>
-    notices ? appendFileSync(notices, `${line}\n`, { mode: 0o600 }) : send({ notice: line });
+  const notice = (line: string): void => (started ? started.saveNotice(line) : send({ notice: line }));
   process.channel?.unref();
   return runInSession(options, {
     size: JSON.parse(size),
-    reporter: { notice, progress: (...progress) => void (notices ?? send({ progress })) },
-    onStarted({ id, name }) {
-      notices = sessionPath(id, NOTICES_FILE);
-      send({ started: name });
+    reporter: {
+      notice,
+      progress: (...progress) => {
+        if (!started) send({ progress });
+      },
     },
-  }).catch((error) => (notice(messageOf(error)), EXIT_FAILURE));
+    onStarted(session) {
+      started = session;
+      send({ started: session.parts.record.name });
+    },
+  }).catch((error) => {
+    notice(messageOf(error));
+    return EXIT_FAILURE;
+  });
 }
 
 export function runDetached(options: RunOptions): Promise<number> {

@@ -1,5 +1,4 @@
 // Runs one command in a new session, on this process's terminal or on none.
-import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CommandEntry } from '../../audit/entry.js';
@@ -8,12 +7,12 @@ import { EXIT_FAILURE, messageOf } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { count, printable, shorten } from '../../common/text.js';
 import { readHost } from '../../host/host.js';
+import type { SessionState } from '../../session/api/interface.js';
 import type { LiveSession } from '../../session/live.js';
 import { openSession, type OpenOptions } from '../../session/open.js';
 import { Terminal } from '../../session/terminal/terminal.js';
 import { wasRefused } from '../../session/verdicts.js';
 import { summarise, type Changes } from '../../snapshot/changes.js';
-import { OUTPUT_FILE, sessionPath, type SessionRecord } from '../../state/sessions.js';
 import { stderrReporter } from './output.js';
 import { deferSignals, forwardSignals } from './signals.js';
 
@@ -23,14 +22,18 @@ export type RunOptions = Omit<OpenOptions, 'host' | 'reporter' | 'onVerdict' | '
 export interface Detached {
   size: Size;
   reporter: Reporter;
-  onStarted(record: SessionRecord): void;
+  onStarted(session: LiveSession): void;
 }
 
 /** Between asking a command to end and ending it. */
 const GRACE_MS = 3000;
 const LISTED_REFUSALS = 3;
 
-function summary(record: SessionRecord, changes: Changes, refused: { total: number; first: string[] }): string[] {
+function summary(
+  record: Pick<SessionState, 'name' | 'worktree'>,
+  changes: Changes,
+  refused: { total: number; first: string[] },
+): string[] {
   const name = printable(record.name);
   const lines = summarise(changes);
   const next = record.worktree ? `; \`sandbox merge ${printable(record.worktree.name)}\` brings it in` : '';
@@ -102,7 +105,7 @@ export async function runInSession(options: RunOptions, detached?: Detached): Pr
     session.screen.show(command);
     if (detached || terminal?.canAsk) approvals.watch((pending) => terminal?.ask(pending));
     forwardSignals(command, session.requestStop);
-    detached?.onStarted(record);
+    detached?.onStarted(session);
     status = await statusOf(session, command).finally(() => written);
   } catch (error) {
     deferred.push(messageOf(error));
@@ -111,7 +114,7 @@ export async function runInSession(options: RunOptions, detached?: Detached): Pr
   terminal = undefined;
   deferred.forEach((line) => notice(line));
   try {
-    if (detached) writeFileSync(sessionPath(record.id, OUTPUT_FILE), session.screen.recent(), { mode: 0o600 });
+    if (detached) session.saveLastOutput();
   } finally {
     summary(record, await session.close(status), refused).forEach((line) => notice(line));
   }

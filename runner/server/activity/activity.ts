@@ -18,14 +18,14 @@ export class Activity {
   async ask<Name extends keyof Questions>(
     name: Name,
     ...args: Parameters<Questions[Name]>
-  ): Promise<ReturnType<Questions[Name]>> {
+  ): Promise<Awaited<ReturnType<Questions[Name]>>> {
     const id = this.asked++;
     this.worker ??= this.start();
     this.worker.postMessage({ id, name, args });
     const { result, error } = await new Promise<Reply>((resolve) => this.waiting.set(id, resolve));
     this.waiting.delete(id);
     if (error !== undefined) throw new SandboxError(`the audit log could not be read: ${error}`);
-    return result as ReturnType<Questions[Name]>;
+    return result as Awaited<ReturnType<Questions[Name]>>;
   }
 
   async close(): Promise<void> {

@@ -3,7 +3,7 @@ import { parentPort } from 'node:worker_threads';
 import { sessionLog } from '../../audit/layout.js';
 import { ignoring } from '../../common/debug.js';
 import { messageOf } from '../../common/errors.js';
-import { listSessions } from '../../state/sessions.js';
+import * as sessions from '../../session/api/sessions.js';
 import type { Filter } from '../api.js';
 import { latestEntries } from './entries.js';
 import { LogIndex } from './log-index.js';
@@ -52,8 +52,8 @@ function detailOf(id: string): SessionDetail {
 }
 
 const questions = {
-  sessions() {
-    const records = listSessions();
+  async sessions() {
+    const records = await sessions.list();
     const ended = records.filter(({ endedAt }) => endedAt && Date.now() - Date.parse(endedAt) > LAST_WRITE_MS);
     finished = new Set(ended.map(({ id }) => sessionLog(id)));
     return summariseSessions(records, freshIndex());
@@ -66,9 +66,9 @@ const questions = {
 
 export type Questions = typeof questions;
 
-parentPort?.on('message', ({ id, name, args }: { id: number; name: keyof Questions; args: unknown[] }) => {
+parentPort?.on('message', async ({ id, name, args }: { id: number; name: keyof Questions; args: unknown[] }) => {
   try {
-    parentPort?.postMessage({ id, result: (questions[name] as (...args: unknown[]) => unknown)(...args) });
+    parentPort?.postMessage({ id, result: await (questions[name] as (...args: unknown[]) => unknown)(...args) });
   } catch (error) {
     parentPort?.postMessage({ id, error: messageOf(error) });
   }

@@ -4,22 +4,20 @@ import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
-import { commandHandlers, type CommandRequest } from '../../channel/command.js';
-import { jsonFrame } from '../../channel/frames.js';
+import { type CommandRequest } from '../../channel/command.js';
+import { checked, jsonFrame } from '../../channel/frames.js';
 import { answering, serveLink, type StreamHandler } from '../../channel/link.js';
+import { commandHandlers } from '../../channel/serve-command.js';
 import { SandboxError } from '../../common/errors.js';
 import { sessionDirectory } from '../../state/sessions.js';
-import type { Calls } from './client.js';
+import { ALLOW, ANSWER, CHECKPOINT, HOLDERS, PROTECTIONS, PUBLISH, STATUS, STOP, SYNC, type Call } from './calls.js';
 import { SOCKET_NAME, withSocketPath } from './socket.js';
 import type { LiveSession } from '../live.js';
 
 /** Time for a client to take the end of its command's output, once the session has ended. */
 const LINGER_MS = 1000;
 
-type Eventually<T> = T | Promise<T>;
-type Answers = { [Name in keyof Calls]: (...params: Parameters<Calls[Name]>) => Eventually<ReturnType<Calls[Name]>> };
-
-const over = (stream: Duplex): Promise<unknown> =>
+const whenEnded = (stream: Duplex): Promise<unknown> =>
   new Promise((resolve) => stream.on('end', resolve).on('close', resolve).resume());
 
 /** A request can lie unread while we are suspended. If its sender has given up meanwhile, it must not be carried out. */
@@ -32,21 +30,26 @@ async function refuseIfAbandoned(client: Socket): Promise<void> {
 
 function handlersFor(session: LiveSession, client: Socket): Record<string, StreamHandler> {
   const { approvals, checkpoints, container, network } = session.parts;
-  const calls: Answers = {
-    status: () => ({ approvals: approvals.pending() }),
-    answer: ({ id, answer }) => approvals.answer(id, answer),
-    checkpoint: (cause) => checkpoints.take(cause ?? undefined),
-    sync: () => container.git.sync(),
-    guards: () => container.guards(),
-    holders: (watched) => container.inside.holders(watched),
-    allow: (host) => network.allow(host),
-    publish: (port) => network.publish(port),
-    stop: () => session.requestStop(),
-  };
-  const handlerOf = (work: (params: never) => unknown): StreamHandler =>
-    answering((params: never) => refuseIfAbandoned(client).then(() => work(params)));
+  function serve<Request, Reply>(
+    call: Call<Request, Reply>,
+    work: (request: Request) => Reply | Promise<Reply>,
+  ): Record<string, StreamHandler> {
+    const handler = answering(async (request) => {
+      await refuseIfAbandoned(client);
+      return work(checked(call.request(), request));
+    });
+    return { [call.name]: handler };
+  }
   return {
-    ...Object.fromEntries(Object.entries(calls).map(([name, work]) => [name, handlerOf(work)])),
+    ...serve(STATUS, () => ({ approvals: approvals.pending() })),
+    ...serve(ANSWER, ({ id, answer }) => approvals.answer(id, answer)),
+    ...serve(CHECKPOINT, (cause) => checkpoints.take(cause ?? undefined)),
+    ...serve(SYNC, () => container.git.sync()),
+    ...serve(PROTECTIONS, () => container.guards()),
+    ...serve(HOLDERS, (watched) => container.inside.holders(watched)),
+    ...serve(ALLOW, (host) => network.allow(host)),
+    ...serve(PUBLISH, (port) => network.publish(port)),
+    ...serve(STOP, () => session.requestStop()),
     ...commandHandlers({
       async exec(request: CommandRequest, gone) {
         await refuseIfAbandoned(client);
@@ -57,10 +60,10 @@ function handlersFor(session: LiveSession, client: Socket): Record<string, Strea
       attach: (request: CommandRequest, gone) => session.screen.attach(request.terminal, gone),
     }),
     approvals(stream) {
-      void over(stream).then(approvals.watch((pending) => stream.write(jsonFrame(pending))));
+      void whenEnded(stream).then(approvals.watch((pending) => stream.write(jsonFrame(pending))));
     },
     async freeze(stream) {
-      const released = over(stream);
+      const released = whenEnded(stream);
       await refuseIfAbandoned(client);
       await session.whileFrozen(() => {
         stream.write(jsonFrame('frozen'));

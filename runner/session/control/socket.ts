@@ -2,26 +2,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { sessionPath } from '../../state/sessions.js';
 
-export interface PendingApproval {
-  id: string;
-  /** A command that is held, a host that is not allowed, or a secret file that has lost its mask. */
-  kind: 'command' | 'host' | 'file';
-  subject: string;
-  cwd?: string;
-  /** The commands above it, nearest first. */
-  parents: string[];
-  reason: string;
-  rule: string | null;
-  /** ISO 8601. */
-  since: string;
-}
-
-export type ApprovalAnswer = 'once' | 'session' | 'always' | 'deny';
-
-export interface SessionStatus {
-  approvals: PendingApproval[];
-}
-
 export const SOCKET_NAME = 'control';
 /** Of `sockaddr_un`, on macOS. */
 const MAX_SOCKET_PATH = 103;

@@ -1,7 +1,7 @@
 // The question that a person answers, and the keys that count as their answer.
 import type { Size } from '../../channel/command.js';
 import { count, printable, shorten } from '../../common/text.js';
-import type { ApprovalAnswer, PendingApproval } from '../control/socket.js';
+import type { ApprovalAnswer, PendingApproval } from '../api/interface.js';
 
 /** No key counts until the keyboard has been still this long, so what was typed for the agent answers nothing. */
 const QUIET_MS = 600;

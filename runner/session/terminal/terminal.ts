@@ -6,7 +6,7 @@ import { finished } from 'node:stream/promises';
 import type { CommandRequest, RunningCommand, Size } from '../../channel/command.js';
 import { ignoring } from '../../common/debug.js';
 import { hasCode, messageOf, SandboxError } from '../../common/errors.js';
-import type { ApprovalAnswer, PendingApproval } from '../control/socket.js';
+import type { ApprovalAnswer, PendingApproval } from '../api/interface.js';
 import { redraw } from './screen.js';
 import { Modes, PLAIN_TEXT } from './modes.js';
 import { AnswerReader, renderPrompt } from './prompt.js';

@@ -28,7 +28,7 @@ export const MOST_PACKS = 100;
 const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tlogAllRefUpdates = false\n';
 
 /** A checkout and its worktrees hold much the same files, so they share a store. */
-export function storeOwner(record: SessionRecord): string {
+export function storeOwner(record: Pick<SessionRecord, 'project' | 'worktree'>): string {
   return record.worktree?.checkout ?? record.project;
 }
 

@@ -6,7 +6,7 @@ import type { Reporter } from '../../common/reporter.js';
 import { mergeWorktree, type MergeOptions, type MergeResult } from '../../git/worktree/merge.js';
 import { listJournals, type Journal } from '../../git/import/journal.js';
 import { recoverImports } from '../../git/import/recover.js';
-import { removeWorktree, type Removed } from '../../git/worktree/remove.js';
+import { removeWorktree } from '../../git/worktree/remove.js';
 import { findWorktree, type Worktree } from '../../git/worktree/worktrees.js';
 import { CheckpointLog } from '../../snapshot/checkpoint-log.js';
 import { isDirectory } from '../../snapshot/modes.js';
@@ -16,13 +16,8 @@ import { Store, storeOwner } from '../../snapshot/store/store.js';
 import { readTree } from '../../snapshot/store/tree-format.js';
 import { stateHome } from '../../state/home.js';
 import { isLive, listSessions, type SessionRecord } from '../../state/sessions.js';
-import { takeCheckpoint } from './history.js';
-
-export interface WorktreeReference {
-  checkout: string;
-  name: string;
-  reporter: Reporter;
-}
+import type { Removal, WorktreeReference } from '../api/interface.js';
+import { takeCheckpoint } from './checkpoints.js';
 
 function sessionsIn({ path }: Worktree): SessionRecord[] {
   return listSessions().filter(({ project }) => project === path);
@@ -42,9 +37,10 @@ function pendingImportsOf({ path }: Worktree): Journal[] {
   return listJournals().filter(({ project, owner }) => project === path && !isAlive(owner));
 }
 
-export async function merge(
-  { checkout, name, reporter }: WorktreeReference,
-  options: MergeOptions = {},
+export async function mergeSessionWork(
+  { checkout, name }: WorktreeReference,
+  options: MergeOptions,
+  reporter: Reporter,
 ): Promise<MergeResult> {
   const worktree = findWorktree(checkout, name);
   await recoverImports(reporter);
@@ -55,11 +51,6 @@ export async function merge(
       `the git work of session ${pending.session} is not all imported into ${name} yet, so a merge would miss some. Mend what stops the import, and run this again.`,
     );
   return mergeWorktree(worktree, options, reporter);
-}
-
-export interface Removal extends Removed {
-  /** The checkpoint that has the worktree's files as they were, if a session ever ran there. */
-  saved?: { session: string; checkpoint: string };
 }
 
 async function addSavedFiles(
@@ -76,9 +67,10 @@ async function addSavedFiles(
   }
 }
 
-export async function remove(
-  { checkout, name, reporter }: WorktreeReference,
-  { force = false } = {},
+export async function removeSessionWork(
+  { checkout, name }: WorktreeReference,
+  { force = false }: { force?: boolean },
+  reporter: Reporter,
 ): Promise<Removal> {
   const worktree = findWorktree(checkout, name);
   await recoverImports(reporter);

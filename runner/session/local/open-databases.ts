@@ -6,11 +6,10 @@ import type { Database } from '../../snapshot/databases/kinds.js';
 import { toRaw, toText, type RawPath } from '../../common/raw-path.js';
 import type { OpenDatabase } from '../../snapshot/rollback/rollback.js';
 import type { SessionRecord } from '../../state/sessions.js';
+import { HOLDERS } from '../control/calls.js';
 import { callSession } from '../control/client.js';
 
 type Process = OpenDatabase['processes'][number];
-
-const MOST_NAMED = 3;
 
 function watch(project: string, { roots, directory, servers, pidFiles }: Database): Watched {
   const absolute = (path: RawPath): string => (path === '' ? toRaw(project) : `${toRaw(project)}/${path}`);
@@ -25,7 +24,7 @@ function watch(project: string, { roots, directory, servers, pidFiles }: Databas
 /** The host cannot see into a container whose daemon runs in a VM. */
 async function askSupervisor({ id, name }: SessionRecord, watched: Watched[]): Promise<Holder[]> {
   try {
-    return await callSession(id, 'holders', watched);
+    return await callSession(id, HOLDERS, watched);
   } catch (error) {
     throw new SandboxError(
       `session ${printable(name)} could not say whether it has a database open: ${messageOf(error)}. Nothing was done; run \`sandbox stop ${id}\` first.`,
@@ -53,22 +52,4 @@ export async function findOpenDatabases(
   return databases
     .map(({ path, kind }, index) => ({ path: toText(path || '.'), kind, processes: processes[index]! }))
     .filter((database) => database.processes.length > 0);
-}
-
-function describeProcess({ pid, command, inside }: Process): string {
-  if (!inside) return pid ? `\`${command}\` (pid ${pid})` : 'a process that holds a lock on it';
-  return `\`${command}\` (pid ${inside.pid} in session ${inside.session}${pid ? `, ${pid} on the host` : ''})`;
-}
-
-/** Not yet safe for a terminal. */
-export function describeOpen({ path, kind, processes }: OpenDatabase): string {
-  const more = processes.length > MOST_NAMED ? ` and ${processes.length - MOST_NAMED} more` : '';
-  return `the ${kind} database ${path} is open in ${processes.slice(0, MOST_NAMED).map(describeProcess).join(', ')}${more}`;
-}
-
-export function refuseOpen(open: readonly OpenDatabase[]): void {
-  if (open.length === 0) return;
-  throw new SandboxError(
-    `${printable(open.map(describeOpen).join('; '))}. A rollback now would corrupt it, so nothing was done. Stop what has it open and run this again, or name other paths after --.`,
-  );
 }

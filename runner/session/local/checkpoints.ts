@@ -1,0 +1,37 @@
+import type { Reporter } from '../../common/reporter.js';
+import { CheckpointLog, type Checkpoint } from '../../snapshot/checkpoint-log.js';
+import { capturePresent } from '../../snapshot/present.js';
+import { isLive, type SessionRecord } from '../../state/sessions.js';
+import type { ListedCheckpoint } from '../api/interface.js';
+import { CHECKPOINT } from '../control/calls.js';
+import { callSession } from '../control/client.js';
+import { refuseMissing, withRecorder } from './recorder.js';
+
+/** A longer run of partial checkpoints is listed as its last, which has every file that the others have. */
+const LONGEST_LISTED_RUN = 20;
+
+/** Oldest first. With `all`, none is folded. */
+export function listCheckpoints({ id }: SessionRecord, { all = false } = {}): ListedCheckpoint[] {
+  const runs: Checkpoint[][] = [];
+  for (const checkpoint of new CheckpointLog(id).read()) {
+    if (checkpoint.partial && runs.at(-1)?.[0]?.partial) runs.at(-1)!.push(checkpoint);
+    else runs.push([{ ...checkpoint, scope: undefined, later: undefined }]);
+  }
+  return runs.flatMap((run) => {
+    if (all || run.length <= LONGEST_LISTED_RUN) return run;
+    return [
+      { ...run.at(-1)!, addedBytes: run.reduce((sum, { addedBytes }) => sum + addedBytes, 0), folded: run.length - 1 },
+    ];
+  });
+}
+
+export async function takeCheckpoint(record: SessionRecord, reporter?: Reporter): Promise<Checkpoint> {
+  if (isLive(record)) return callSession(record.id, CHECKPOINT, undefined, reporter);
+  refuseMissing(record);
+  return withRecorder(record, reporter, async (recorder, reader) => {
+    const { snapshot } = await capturePresent(recorder, reader, recorder.start);
+    const checkpoint = await recorder.commit(snapshot, 'manual', 'manual');
+    await recorder.saveCache();
+    return checkpoint;
+  });
+}

@@ -1,0 +1,94 @@
+import { SandboxError } from '../../common/errors.js';
+import type { Reporter } from '../../common/reporter.js';
+import { listSome, printable } from '../../common/text.js';
+import { engineHas } from '../../engine/table.js';
+import { parkLateImport } from '../../git/import/recover.js';
+import { Rollback, type RollbackPlan, type RollbackResult } from '../../snapshot/rollback/rollback.js';
+import { findCheckpoint, undoTarget } from '../../snapshot/rollback/target.js';
+import { recordPlace } from '../../state/place.js';
+import { isLive, listSessions, type SessionRecord } from '../../state/sessions.js';
+import type { RollbackRequest } from '../api/interface.js';
+import { refuseOpen } from '../api/open-databases.js';
+import { PROTECTIONS, SYNC } from '../control/calls.js';
+import { callSession, withFrozenSession } from '../control/client.js';
+import { guardsLostBy } from '../../workspace/guards.js';
+import { findOpenDatabases } from './open-databases.js';
+import { insideProject, refuseUnknown } from './paths.js';
+import { refuseMissing, withRecorder } from './recorder.js';
+
+function withRollback<T>(
+  record: SessionRecord,
+  request: RollbackRequest,
+  reporter: Reporter | undefined,
+  work: (rollback: Rollback) => Promise<T> | T,
+): Promise<T> {
+  const { to, undo = false, later = 'revert-shared' } = request;
+  if (undo && to !== undefined) throw new SandboxError('give a checkpoint or undo, not both.');
+  const paths = insideProject(record, request.paths);
+  refuseMissing(record);
+  return withRecorder(record, reporter, async (recorder, reader) => {
+    const log = recorder.log.read();
+    let target = recorder.start;
+    if (undo) target = undoTarget(log);
+    else if (to !== undefined) target = findCheckpoint(log, to);
+    const rollback = await Rollback.plan(recorder, reader, { target, undo, paths, later });
+    await refuseUnknown(reader, paths, [
+      target,
+      rollback.present.snapshot,
+      ...log.filter(({ kind }) => kind === 'exit'),
+    ]);
+    return work(rollback);
+  });
+}
+
+function liveSessionsIn(project: string): SessionRecord[] {
+  return listSessions().filter((session) => session.project === project && isLive(session));
+}
+
+/** What `applyRollback` would do. It changes nothing in the project. */
+export async function planRollback(
+  record: SessionRecord,
+  request: RollbackRequest = {},
+  reporter?: Reporter,
+): Promise<RollbackPlan> {
+  if (isLive(record)) await callSession(record.id, SYNC, undefined, reporter);
+  const { plan, databases } = await withRollback(record, request, reporter, (rollback) => rollback);
+  // With the store unlocked, since a session that is starting answers only once it has had the lock.
+  return { ...plan, openDatabases: await findOpenDatabases(record.project, databases, liveSessionsIn(record.project)) };
+}
+
+async function refuseToUnprotect({ id, name }: SessionRecord, { files }: RollbackPlan): Promise<void> {
+  const lost = guardsLostBy(await callSession(id, PROTECTIONS, undefined), files);
+  if (lost.length === 0) return;
+  throw new SandboxError(
+    `restoring ${listSome(lost)} would leave it unprotected in ${printable(name)}, which still runs. Nothing was done; run \`sandbox stop ${id}\` first.`,
+  );
+}
+
+function withAllFrozen<T>([first, ...rest]: SessionRecord[], work: () => Promise<T>, reporter?: Reporter): Promise<T> {
+  return first ? withFrozenSession(first.id, () => withAllFrozen(rest, work, reporter), reporter) : work();
+}
+
+/** Saves the present, restores, and checks the result, with every live session in the project frozen. */
+export async function applyRollback(
+  record: SessionRecord,
+  request: RollbackRequest = {},
+  reporter?: Reporter,
+): Promise<RollbackResult> {
+  const live = liveSessionsIn(record.project);
+  const apply = async (): Promise<RollbackResult> =>
+    withRollback(record, request, reporter, async (rollback) => {
+      for (const session of live) await refuseToUnprotect(session, rollback.plan);
+      refuseOpen(await findOpenDatabases(record.project, rollback.databases, live));
+      const agreed = new Set(request.agreed?.conflicts ?? rollback.plan.conflicts);
+      const unseen = rollback.plan.conflicts.filter((name) => !agreed.has(name));
+      if (unseen.length > 0)
+        throw new SandboxError(`${listSome(unseen)} changed after the preview. Nothing was done; run it again.`);
+      if (!request.paths?.length) await parkLateImport(record.id);
+      // An empty directory that the project is restored into is the project from then on.
+      const canMove = !record.worktree && !engineHas(record.engine, 'fixedProject');
+      if (canMove && rollback.plan.files.length > 0) recordPlace(record.project);
+      return rollback.apply(reporter);
+    });
+  return withAllFrozen(live, apply, reporter);
+}
