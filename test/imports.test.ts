@@ -37,7 +37,7 @@ const MAY_IMPORT = {
   move: ['engine', 'git', 'snapshot', 'state'],
   network: ['audit', 'channel', 'config', 'engine', 'state'],
   agents: ['channel', 'engine', 'network', 'state'],
-  workspace: ['engine', 'git', 'state'],
+  workspace: ['config', 'engine', 'git', 'snapshot', 'state'],
   session: SERVICES,
   sdk: [...SERVICES, 'session'],
   server: [...SERVICES, 'session'],

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import type { Mount } from '../../runner/common/mount.js';
 import { thisProcess } from '../../runner/common/owner.js';
-import { openPrivateGit, type PrivateGit } from '../../runner/git/mirror/private-git.js';
+import { openPrivateGit, type GitNeeds, type PrivateGit } from '../../runner/git/mirror/private-git.js';
 import { ensureWorktree } from '../../runner/git/worktree/ensure.js';
 import type { SessionRecord } from '../../runner/state/sessions.js';
 import { BIN, elapsed, percentile, race, repository, run, type Row } from '../harness.js';
@@ -11,9 +12,9 @@ const IDENTITY = ['-c', 'user.name=Bench', '-c', 'user.email=bench@example.com',
 let sessions = 0;
 
 /** As under bwrap, the owner inside is another, so the index must be rewritten. */
-function open(project: string): Promise<PrivateGit> {
+function open(project: string, onNeeds?: (needs: GitNeeds) => void): Promise<PrivateGit> {
   const record = { id: `bench-${sessions++}`, project, owner: thisProcess() } as SessionRecord;
-  return openPrivateGit({ record, nestedRepositories: [], reporter, user: { uid: 4321, gid: 4321 } });
+  return openPrivateGit({ record, nestedRepositories: [], reporter, user: { uid: 4321, gid: 4321 }, onNeeds });
 }
 
 async function* overhead(label: string, project: string, goal: number): AsyncIterable<Row> {
@@ -64,8 +65,9 @@ function statusRow(project: string, engine: string): Row {
 }
 
 async function importRow(project: string): Promise<Row> {
-  const git = await open(project);
-  const source = git.mounts.flatMap((mount) =>
+  const mounts: Mount[] = [];
+  const git = await open(project, (needs) => mounts.push(...needs.mounts));
+  const source = mounts.flatMap((mount) =>
     mount.kind === 'bind' && mount.target === join(project, '.git') ? mount.source : [],
   );
   const env = {

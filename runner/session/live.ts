@@ -14,7 +14,6 @@ import { checkoutOf, saveSession, type SessionRecord } from '../state/sessions.j
 import { isApproval, type Approvals, type Question } from './approvals/approvals.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { OpenContainer } from './container.js';
-import { watchMasks } from '../workspace/mask-watch.js';
 import { saveLastOutput, saveNotice } from './detached.js';
 import { followMove } from './moved.js';
 import { Screen } from './terminal/screen.js';
@@ -51,8 +50,8 @@ export class LiveSession {
 
   /** Starts what runs in the background until `close`. */
   begin(release: () => void): void {
-    const { record, container } = this.parts;
-    this.releases = [release, watchMasks(record.project, container.masked, (path) => void this.onUnmasked(path))];
+    const { container } = this.parts;
+    this.releases = [release, container.watchMasks((path) => void this.onUnmasked(path))];
     container.git.watch();
   }
 

@@ -23,8 +23,9 @@ import { sessionDirectory } from '../state/sessions.js';
 import { Approvals } from './approvals/approvals.js';
 import { checkMount, checkProject } from '../workspace/boundaries.js';
 import { startCheckpoints } from './checkpoints.js';
-import { abandon, openContainer, type OpenContainer } from './container.js';
+import { abandon, type OpenContainer } from './container.js';
 import { serveControl } from './control/server.js';
+import { openContainerEarly } from './early-start.js';
 import { baseEnvironment, localeOf } from './environment.js';
 import { LiveSession } from './live.js';
 import { followingRecord } from './moved.js';
@@ -144,7 +145,7 @@ export async function openSession(options: OpenOptions): Promise<LiveSession> {
       denySetuid,
     };
     const request = { record, settings, setup, toolchain, mounts: network.mounts, reporter, onEvent };
-    const { inside, git, masked } = (container = await openContainer(request, checkpoints.first));
+    const { inside, git, masked } = (container = await openContainerEarly(request, checkpoints.first));
     undo.push(() => abandon(container));
 
     const env = { ...baseEnvironment(host, toolchain, home), ...container.env, ...settings.env, ...network.env };

@@ -7,11 +7,11 @@ import { locateRepository } from '../git/host/locate.js';
 import { unpin } from '../git/host/pins.js';
 import { listImporting } from '../git/import/journal.js';
 import { stateDirectory } from '../state/home.js';
-import { isLive, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
+import { checkoutOf, isLive, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
 import { CheckpointLog } from './checkpoint-log.js';
 import { resolveAll } from './repository/locate.js';
 import { compact } from './store/compact.js';
-import { MOST_PACKS, Store, storeOwner } from './store/store.js';
+import { MOST_PACKS, Store } from './store/store.js';
 
 export interface Pruned {
   project: string;
@@ -80,7 +80,7 @@ async function forget(record: SessionRecord): Promise<void> {
   const { id, project } = record;
   const [start] = new CheckpointLog(id).read();
   // The checkout has the pins of a worktree that is gone, and of a session that was killed as it started.
-  const checkout = locateRepository(storeOwner(record));
+  const checkout = locateRepository(checkoutOf(record));
   await unpin(id, [...resolveAll(project, start?.scope?.repositories ?? []), ...(checkout ? [checkout] : [])]);
   // In one step, so that a kill leaves all of the session or none.
   renameSync(sessionPath(id), join(stateDirectory('expired'), id));
@@ -106,7 +106,7 @@ async function mergeSmallPacks(store: Store): Promise<void> {
 export function pruneProject(project: string, options: PruneOptions): Promise<Pruned> {
   const store = new Store(project);
   return store.locked(async () => {
-    const sessions = listSessions().filter((session) => storeOwner(session) === project);
+    const sessions = listSessions().filter((session) => checkoutOf(session) === project);
     const inUse = sessions.some((session) => session.id !== options.finished && isLive(session));
     const bytesBefore = store.size();
     const compress = Boolean(options.compress && !inUse && !options.dryRun);
@@ -137,5 +137,5 @@ export async function pruneIfDue(
   const { mtimeMs } = statSync(stamp, { throwIfNoEntry: false }) ?? statSync(store.file('format'));
   if (mtimeMs > Date.now() - DAY_MS && addedBytes < settings.maxStoreBytes * LARGE_SHARE) return;
   writeFileSync(stamp, `${new Date().toISOString()}\n`);
-  await pruneProject(storeOwner(record), { ...settings, finished: record.id });
+  await pruneProject(checkoutOf(record), { ...settings, finished: record.id });
 }

@@ -1,11 +1,12 @@
 // Keeps the store within its limits while a session runs: by deltas, by expiring old sessions, and last by thinning.
 import type { Settings } from '../config/settings.js';
+import { checkoutOf } from '../state/sessions.js';
 import type { Checkpoint } from './checkpoint-log.js';
 import { pruneProject } from './expiry.js';
 import type { Recorder } from './recorder.js';
 import { compact, type Effort } from './store/compact.js';
 import { hasReaders } from './store/readers.js';
-import { MOST_PACKS, storeOwner } from './store/store.js';
+import { MOST_PACKS } from './store/store.js';
 import { thin, thinnable } from './thinning.js';
 
 /** New versions of old files are turned into deltas once they take this much, and more than all the rest. */
@@ -56,7 +57,7 @@ export class StoreLimits {
     if (!wantsDeltas && this.addedUnchecked < STEP_SHARE * Math.min(maxSnapshotBytes, maxStoreBytes)) return;
     this.addedUnchecked = 0;
     if (wantsDeltas) await store.locked(() => this.compact(this.settled.packs));
-    if (store.size() > maxStoreBytes) await pruneProject(storeOwner(record), this.settings);
+    if (store.size() > maxStoreBytes) await pruneProject(checkoutOf(record), this.settings);
     if (this.excess() > 0) await store.locked(() => this.thinToFit());
   }
 

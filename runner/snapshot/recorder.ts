@@ -6,7 +6,7 @@ import { Damage } from '../common/stored.js';
 import { formatBytes, printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
 import { projectDirectory } from '../state/projects.js';
-import type { SessionRecord } from '../state/sessions.js';
+import { checkoutOf, type SessionRecord } from '../state/sessions.js';
 import { Caches, judgeBy, untouchedIn, watchedCaches } from './caches/caches.js';
 import { CheckpointLog, type Checkpoint, type CheckpointKind, type Scope, type Snapshot } from './checkpoint-log.js';
 import { findTorn } from './databases/torn.js';
@@ -19,7 +19,7 @@ import { pin, pinStaged } from './repository/pin-changes.js';
 import { addCommit } from './store/commits.js';
 import { withReader, type ObjectReader } from './store/object-reader.js';
 import { ObjectWriter } from './store/object-writer.js';
-import { Store, storeOwner } from './store/store.js';
+import { Store } from './store/store.js';
 import { encodeTree } from './store/tree-format.js';
 import { surveyOf, type Survey } from './survey.js';
 import { BYTES_PER_OBJECT, fittingFileSize, pendingSizes, sizeInStore } from './walk/budget.js';
@@ -66,7 +66,7 @@ export class Recorder {
     readonly record: SessionRecord,
     private readonly reporter?: Reporter,
   ) {
-    this.store = new Store(storeOwner(record));
+    this.store = new Store(checkoutOf(record));
     this.caches = new Caches(record.project);
     this.log = new CheckpointLog(record.id);
     this.cacheFile = join(projectDirectory(record.project), 'stat-cache');

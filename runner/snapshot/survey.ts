@@ -1,6 +1,9 @@
+// The survey: the paths of note that a session's first walk came across. It holds facts only, and is made here, where
+// the walk is. `workspace/protections.ts` decides what to do about them.
 import { realpathSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import * as v from 'valibot';
+import { attempt } from '../common/debug.js';
 import { isWithin, writeCache } from '../common/files.js';
 import { pathKinds } from '../common/path-kinds.js';
 import { readCache } from '../common/stored.js';
@@ -11,7 +14,7 @@ import { childPath, toRaw, toText, type RawPath } from '../common/raw-path.js';
 import { isDue, rest } from './pace.js';
 import { field, foldersOf, MODE, namesOf, ROW, SPECIAL, STATE, UNREADABLE, type Folder } from './walk/folder.js';
 
-/** What the walk found that the mount plan needs. Paths are relative to the project, and sorted. */
+/** Paths are relative to the workspace, and sorted. */
 export interface Survey {
   /** What has no copy, being too large or unreadable. It must be read-only inside. */
   oversize: string[];
@@ -25,21 +28,18 @@ export interface Survey {
   autorun: string[];
 }
 
-function hasOddEntry({ rows }: Folder): boolean {
+function hasSpecialOrUnreadable({ rows }: Folder): boolean {
   for (let at = STATE; at < rows.length; at += ROW) if (rows[at] === SPECIAL || rows[at] === UNREADABLE) return true;
   return false;
 }
 
 /** The project's own regular file that a link leads to, if it does. */
 function linkedFile(project: string, link: RawPath): RawPath | undefined {
-  try {
+  return attempt('a link that dangles or loops leads to no file', () => {
     const real = realpathSync.native(join(project, toText(link)));
     const path = toRaw(relative(project, real));
     return isWithin(real, project) && !bulkDirectory(path) && statSync(real).isFile() ? path : undefined;
-  } catch {
-    // It dangles, loops or cannot be followed.
-    return undefined;
-  }
+  });
 }
 
 export async function surveyOf(project: string, root: Folder, readOnly: readonly RawPath[]): Promise<Survey> {
@@ -59,7 +59,7 @@ export async function surveyOf(project: string, root: Folder, readOnly: readonly
     if (folder.cache && !survey.caches.some((cache) => path.startsWith(`${cache}/`))) survey.caches.push(path);
     const isOwn = !inCache && bulkDirectory(path) === undefined;
     const mayBeOfNote = isOwn ? anyOfNote.test(`\0${folder.names}\0`) : folder.names.includes('.git');
-    if (!mayBeOfNote && !hasOddEntry(folder)) continue;
+    if (!mayBeOfNote && !hasSpecialOrUnreadable(folder)) continue;
     for (const [index, name] of namesOf(folder).entries()) {
       const [mode, entry] = [field(folder, index, MODE), childPath(path, name)];
       if (isSocket(mode)) survey.sockets.push(entry);
@@ -93,14 +93,12 @@ const surveySchema = v.looseObject({
 
 const surveyFile = (project: string): string => join(projectDirectory(project), 'survey-1.json');
 
-/** What the last session here found. A container can start on it while the walk runs. */
+/** What the last session here found. */
 export function lastSurvey(project: string): Survey | undefined {
   return readCache(surveyFile(project), surveySchema);
 }
 
-/** Returns the survey that this one replaces. */
-export function rememberSurvey(project: string, survey: Survey): Survey | undefined {
-  const last = lastSurvey(project);
-  if (JSON.stringify(last) !== JSON.stringify(survey)) writeCache(surveyFile(project), JSON.stringify(survey));
-  return last;
+export function rememberSurvey(project: string, survey: Survey): void {
+  const text = JSON.stringify(survey);
+  if (JSON.stringify(lastSurvey(project)) !== text) writeCache(surveyFile(project), text);
 }

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { stateDirectory } from './home.js';
-import type { SessionRecord } from './sessions.js';
 
 /** A name for a project's path that is safe as a file or volume name. */
 export function projectKey(project: string): string {
@@ -12,10 +11,9 @@ export function projectKey(project: string): string {
 
 /** A directory of what is kept for one project: its snapshots, its agents' home, its approvals. */
 export function projectDirectory(project: string, ...parts: string[]): string {
-  return stateDirectory('projects', projectKey(project), ...parts);
+  return keyDirectory(projectKey(project), ...parts);
 }
 
-/** What stands in for the home directory inside. A checkout's worktrees share it, and so their caches. */
-export function privateHome({ project, worktree }: Pick<SessionRecord, 'project' | 'worktree'>): string {
-  return projectDirectory(worktree?.checkout ?? project, 'home');
+export function keyDirectory(key: string, ...parts: string[]): string {
+  return stateDirectory('projects', key, ...parts);
 }

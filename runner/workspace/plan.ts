@@ -1,59 +1,72 @@
-// Every decision on what a container sees. Pure: it touches no file.
+// Turns the protections, and what other parts need, into the one ordered list of mounts. Pure: it touches no file.
 import { join } from 'node:path';
 import { isWithin } from '../common/files.js';
 import { bind, type Mount } from '../common/mount.js';
+import type { Workspace } from '../state/workspace.js';
 
-export interface PlanInput {
-  project: string;
-  /** The home directory's path, and the directory of ours that stands in for it. */
-  home: string;
-  privateHome: string;
-  /** Our state, and our own installed package. */
-  state: string;
-  ownPackage: string;
-  /** Relative to the project: what is read-only, and what is covered by which file. */
-  readOnly: string[];
-  /** Directories that must not be renamed, which would free the path of a read-only file in them. */
-  pinned: string[];
-  covers: { path: string; source: string }[];
-  /** `--mount`. */
-  extra: string[];
-  /** What the toolchain, the private git directory and the network ask for. */
-  parts: Mount[];
+/** A file of ours, shown in place of one in the workspace. */
+export interface Cover {
+  /** Relative to the workspace. */
+  path: string;
+  source: string;
 }
 
-const depth = ({ target }: Mount): number => target.split('/').length;
-
-/** The host runs these files, unsandboxed, at the next `sandbox` command. */
-function ownCode({ project, ownPackage }: PlanInput): string[] {
-  if (!isWithin(ownPackage, project)) return [];
-  // Working on sandbox itself: its source is the project, and only the build is what runs.
-  return [ownPackage === project ? join(ownPackage, 'dist') : ownPackage];
+export interface PlanInput {
+  workspace: Pick<Workspace, 'hostPath' | 'insidePath'>;
+  /** The home directory's path inside, and the directory of ours that stands in for it. */
+  home: string;
+  privateHome: string;
+  /** Our state directory. */
+  state: string;
+  /** Relative to the workspace. */
+  readOnly: string[];
+  /** Relative to the workspace: directories that are mounted on themselves, so that they cannot be renamed. */
+  pinned: string[];
+  covers: Cover[];
+  /** The paths of `--mount`. */
+  userMounts: string[];
+  /** What the toolchain, the network, the agent and the private git directories ask for. */
+  needs: Mount[];
 }
 
 export function planMounts(input: PlanInput): Mount[] {
-  const { project, home, state } = input;
-  const readOnly = [...input.extra, ...input.readOnly.map((path) => join(project, path)), ...ownCode(input)];
-  const isWritable = (path: string): boolean =>
-    !readOnly.some((above) => isWithin(above, project) && isWithin(join(project, path), above));
+  const { home, state, userMounts } = input;
+  const { hostPath, insidePath } = input.workspace;
+  const own = (path: string, writable: boolean): Mount =>
+    bind(join(hostPath, path), join(insidePath, path), { writable });
+  const readOnly = [...userMounts.map((path) => bind(path, path)), ...input.readOnly.map((path) => own(path, false))];
   const mounts: Mount[] = [
     { kind: 'tmpfs', target: '/tmp' },
     { kind: 'tmpfs', target: '/var/tmp' },
     bind(input.privateHome, home, { writable: true }),
-    bind(project, project, { writable: true }),
-    ...input.pinned
-      .filter(isWritable)
-      .map((path) => bind(join(project, path), join(project, path), { writable: true })),
-    ...readOnly.map((path) => bind(path, path)),
-    ...input.parts,
-    ...input.covers.map(({ path, source }) => bind(source, join(project, path))),
+    bind(hostPath, insidePath, { writable: true }),
+    ...input.pinned.map((path) => own(path, true)),
+    ...readOnly,
+    ...input.needs,
+    ...input.covers.map(({ path, source }) => bind(source, join(insidePath, path))),
   ];
   // It holds the logins, the dashboard's token and the sockets that answer approvals.
-  if (input.extra.some((path) => isWithin(state, path))) mounts.push({ kind: 'tmpfs', target: state });
-  // Of two mounts on one path the later wins, except over the project and the home, which must stay what they are.
+  if (userMounts.some((path) => isWithin(state, path))) mounts.push({ kind: 'tmpfs', target: state });
+
+  const closed = readOnly
+    .map(({ target }) => target)
+    .filter((path) => path !== insidePath && isWithin(path, insidePath));
+  return inMountOrder(mounts, [insidePath, home]).map((mount) => keepReadOnly(mount, hostPath, closed));
+}
+
+/** No mount makes the workspace's own files writable again at or below a read-only path, whoever asked for it. */
+function keepReadOnly(mount: Mount, hostPath: string, readOnly: string[]): Mount {
+  if (mount.kind !== 'bind' || !mount.writable) return mount;
+  const showsOwnFiles = mount.source === mount.target && isWithin(mount.source, hostPath);
+  return showsOwnFiles && readOnly.some((path) => isWithin(mount.target, path)) ? { ...mount, writable: false } : mount;
+}
+
+/** Parents first. Of two mounts on one path the later wins, except on the `fixed` paths, where the first does. */
+function inMountOrder(mounts: Mount[], fixed: string[]): Mount[] {
   const byTarget = new Map<string, Mount>();
   for (const mount of mounts) {
-    if (!byTarget.has(mount.target) || ![project, home].includes(mount.target)) byTarget.set(mount.target, mount);
+    if (!byTarget.has(mount.target) || !fixed.includes(mount.target)) byTarget.set(mount.target, mount);
   }
+  const depth = ({ target }: Mount): number => target.split('/').length;
   return [...byTarget.values()].sort((a, b) => depth(a) - depth(b));
 }

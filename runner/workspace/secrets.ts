@@ -3,24 +3,19 @@ import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { ignoring } from '../common/debug.js';
+import { attempt } from '../common/debug.js';
 import { isWithin, readText, unlessMissing } from '../common/files.js';
 import { pathKinds } from '../common/path-kinds.js';
 import type { ProjectSecrets, SecretFile } from '../engine/engine.js';
 import { ignoredAmong } from '../git/host/ignored.js';
 import { locateRepository } from '../git/host/locate.js';
-import { MaskMemory } from '../state/masked.js';
-import { pathInProject } from '../state/project-path.js';
-import { sessionDirectory, type SessionRecord } from '../state/sessions.js';
-
-export interface Mask {
-  /** Relative to the project. */
-  path: string;
-  source: string;
-}
+import { MaskMemory } from '../state/mask-memory.js';
+import { sessionDirectory } from '../state/sessions.js';
+import { pathInWorkspace, type Workspace } from '../state/workspace.js';
+import type { Cover } from './plan.js';
 
 const MAX_ENV_BYTES = 1 << 20;
-// Not the tail of an unquoted base64 value, which would read as a key.
+// A variable's name. The last line of an unquoted base64 value parses as one, and is secret, so it must not match.
 const KEY = /^(?![A-Za-z\d]*[a-z][A-Za-z\d]*$(?<=.{24}))[A-Za-z_][\w.-]*$/;
 
 function standIn(file: string): string {
@@ -35,7 +30,7 @@ function standIn(file: string): string {
 async function secretsAmong(project: string, candidates: string[]): Promise<string[]> {
   const memory = new MaskMemory(project);
   const fresh = candidates.filter((path) => !memory.has(path));
-  // With no repository or no memory, nothing says which are meant to be shared but their names.
+  // With no repository, or a damaged memory, only a name such as `.env.example` says that a file is not secret.
   const ignored =
     locateRepository(project) && !memory.isDamaged
       ? await ignoredAmong(project, fresh)
@@ -46,13 +41,7 @@ async function secretsAmong(project: string, candidates: string[]): Promise<stri
 /** The files that a survey would list as `secretCandidates`. An image is built before there is a survey. */
 function candidatesIn(project: string, directory = ''): string[] {
   const kinds = pathKinds();
-  const readable = <T>(read: () => T): T | undefined => {
-    try {
-      return read();
-    } catch (error) {
-      return ignoring('a build cannot copy what we cannot read')(error);
-    }
-  };
+  const readable = <T>(read: () => T): T | undefined => attempt('a build cannot copy what we cannot read', read);
   const entries = readable(() => readdirSync(join(project, directory), { withFileTypes: true })) ?? [];
   return entries.flatMap((entry) => {
     if (entry.isDirectory())
@@ -78,19 +67,27 @@ function realPaths(project: string, paths: string[]): string[] {
   return paths.map((path) => resolve(project, path)).map((path) => unlessMissing(() => realpathSync(path)) ?? path);
 }
 
-export async function maskSecrets(record: SessionRecord, candidates: string[], show: string[]): Promise<Mask[]> {
+export async function maskSecrets(
+  session: string,
+  workspace: Workspace,
+  candidates: string[],
+  show: string[],
+): Promise<Cover[]> {
   if (candidates.length === 0) return [];
-  const { id, project } = record;
+  const project = workspace.hostPath;
   const shown = realPaths(
     project,
-    show.flatMap((path) => pathInProject(record, path) ?? []),
+    show.flatMap((path) => pathInWorkspace(workspace, path) ?? []),
   );
   const secrets = await secretsAmong(project, candidates);
   new MaskMemory(project).remember(secrets);
   return secrets
     .filter((path) => !shown.some((place) => isWithin(join(project, path), place)))
     .map((path) => {
-      const source = join(sessionDirectory(id, 'masks'), createHash('sha256').update(path).digest('hex').slice(0, 16));
+      const source = join(
+        sessionDirectory(session, 'masks'),
+        createHash('sha256').update(path).digest('hex').slice(0, 16),
+      );
       writeFileSync(source, standIn(join(project, path)), { mode: 0o644 });
       return { path, source };
     });

@@ -3,6 +3,7 @@ import { onTestFinished } from 'vitest';
 import { builtinPolicy } from '../../runner/config/policy-builtin.js';
 import { DEFAULT_SETTINGS } from '../../runner/config/values.js';
 import { chooseEngine } from '../../runner/engine/choose.js';
+import { readHost } from '../../runner/host/host.js';
 import { abandon, openContainer } from '../../runner/session/container.js';
 import { baseEnvironment } from '../../runner/session/environment.js';
 import { registerSession } from '../../runner/session/record.js';
@@ -36,7 +37,7 @@ export async function containerFor(record, { home, env, survey, reporter, settin
     reporter,
     onEvent,
   };
-  const container = await openContainer(request, Promise.resolve(survey));
+  const container = await openContainer(request, survey);
   onTestFinished(() => abandon(container));
   const { inside, git } = container;
   await inside.prepare({

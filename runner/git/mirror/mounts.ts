@@ -1,7 +1,7 @@
-// Where a mirror's directories appear inside.
+// The real object stores that a mirror borrows, and where git inside looks for them.
 import { realpathSync } from 'node:fs';
-import { basename, join, relative, resolve } from 'node:path';
-import { isWithin, unlessMissing } from '../../common/files.js';
+import { basename, join, resolve } from 'node:path';
+import { unlessMissing } from '../../common/files.js';
 import { bind, type Mount } from '../../common/mount.js';
 import { GitFiles } from '../files/git-files.js';
 import type { Mirror } from './mirror.js';
@@ -34,23 +34,4 @@ export function borrowedMounts(
     : ['objects', 'lfs/objects'].flatMap((store) =>
         storeMounts(join(commonDirectory, store), join(borrowedAt, store), mayLend),
       );
-}
-
-/** A mount point cannot be renamed or removed, so this keeps a checkout's `.git` the one that the host's git trusts. */
-export function guardMounts(tree: string, project: string): Mount[] {
-  const entry = isWithin(tree, project)
-    ? GitFiles.untrusted(project).at(relative(project, tree)).stat('.git')
-    : undefined;
-  const gitfile = join(tree, '.git');
-  return [
-    ...(entry && tree !== project ? [bind(tree, tree, { writable: true })] : []),
-    ...(entry?.isFile() ? [bind(gitfile, gitfile)] : []),
-  ];
-}
-
-/** Each target once, and a parent before what is mounted inside it. */
-export function inMountOrder(mounts: readonly Mount[]): Mount[] {
-  return [...new Map(mounts.map((mount) => [mount.target, mount])).values()].sort(
-    (a, b) => a.target.length - b.target.length,
-  );
 }

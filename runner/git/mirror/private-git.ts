@@ -6,8 +6,8 @@ import { isWithin, unlessMissing } from '../../common/files.js';
 import { bind, type Mount } from '../../common/mount.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
-import { privateHome, projectDirectory } from '../../state/projects.js';
 import { sessionDirectory, type SessionRecord } from '../../state/sessions.js';
+import { privateHome, sharedDirectory, workspaceOf } from '../../state/workspace.js';
 import { readHostConfig, type HostConfig } from '../host/read-config.js';
 import { HostRepository } from '../host/repository.js';
 import { disarmCheckout, reportDisarmed } from '../planted/disarm.js';
@@ -24,12 +24,20 @@ import {
 } from '../import/journal.js';
 import { isLinked, listModules, locateRepository, worktreeOf, type Located, type Repository } from '../host/locate.js';
 import { foreignOwner } from './mirror.js';
-import { BORROWED, borrowedMounts, guardMounts, inMountOrder } from './mounts.js';
+import { BORROWED, borrowedMounts } from './mounts.js';
 import { writeUserConfig } from './user-config.js';
 import { Watcher } from '../import/watch.js';
 
 /** File times lag the clock by up to a tick. */
 const CLOCK_SLACK_MS = 20;
+
+/** What private git needs inside. The workspace turns it into a plan. */
+export interface GitNeeds {
+  /** The private directories and the borrowed objects, in no order. */
+  mounts: Mount[];
+  /** The directories whose `.git` must stay as it is. */
+  checkouts: string[];
+}
 
 export interface PrivateGitRequest {
   record: SessionRecord;
@@ -42,14 +50,11 @@ export interface PrivateGitRequest {
   user?: FileOwner;
   /** An empty directory for the private one, where the engine has fixed its place. */
   rootFor?: (index: number) => string;
-  /** Gets the mounts early where that can be done, so that a container starts while they are filled. */
-  onMounts?: (mounts: Mount[]) => void;
+  /** Called once. Where it can be, that is before the directories are filled, so that a container starts meanwhile. */
+  onNeeds?: (needs: GitNeeds) => void;
 }
 
 export interface PrivateGit {
-  /** To follow the project's own mount. */
-  mounts: Mount[];
-  env: Record<string, string>;
   /** Brings both sides in step now, deletions included: call it before each checkpoint. */
   sync(): Promise<void>;
   /** Brings both sides in step before and after `work`, and leaves them alone meanwhile. */
@@ -115,17 +120,16 @@ function needsOwnMirror(tree: string, nested: Located, { project, mirrors }: Jou
   return !isWithin(nested.gitDirectory, project) && worktreeOf(GitFiles.trusted(nested.gitDirectory)) === tree;
 }
 
-async function prepare(journal: Journal, request: PrivateGitRequest): Promise<Mount[]> {
-  const { record, nestedRepositories, rootFor, onMounts } = request;
+async function prepare(journal: Journal, request: PrivateGitRequest): Promise<void> {
+  const { record, nestedRepositories, rootFor, onNeeds } = request;
+  const workspace = workspaceOf(record);
   const { project, directory, mirrors } = journal;
   const owner = foreignOwner(journal);
   const mounts: Mount[] = [];
   // Sorted, so that a clone comes before its own submodules and worktrees.
   const trees = nestedRepositories.map((path) => resolve(project, path)).sort();
-  const allMounts = (): Mount[] => {
-    const guarded = [project, ...trees, ...mirrors.flatMap(({ tree }) => tree ?? [])];
-    return inMountOrder([...guarded.flatMap((tree) => guardMounts(tree, project)), ...mounts]);
-  };
+  const tellNeeds = (): void =>
+    onNeeds?.({ mounts, checkouts: [project, ...trees, ...mirrors.flatMap(({ tree }) => tree ?? [])] });
   let lent = 0;
   const add = async (tree: string, located: Located, isVouchedFor: boolean): Promise<HostConfig> => {
     const first = mirrors.length;
@@ -137,12 +141,11 @@ async function prepare(journal: Journal, request: PrivateGitRequest): Promise<Mo
     const lend = ({ commonDirectory }: Repository): string => {
       const borrowedAt = `${BORROWED}/${lent++}`;
       mounts.push(...borrowedMounts({ commonDirectory, borrowedAt }, mayLend));
-      if (isAlone) onMounts?.(allMounts());
+      if (isAlone) tellNeeds();
       return borrowedAt;
     };
     mounts.push(bind(root, located.namedPath, { writable: true }));
-    const config = await mirrorRepository(journal, located, placement, lend);
-    return config;
+    return mirrorRepository(journal, located, placement, lend);
   };
 
   if (unlessMissing(() => lstatSync(join(project, '.git')))?.isSymbolicLink()) {
@@ -151,19 +154,19 @@ async function prepare(journal: Journal, request: PrivateGitRequest): Promise<Mo
     );
   }
   const top = locateRepository(project);
-  // Then the mounts are known before anything is copied.
+  // With one repository and no submodule, the mounts are known before anything is copied.
   const isAlone = top && trees.length === 0 && listModules(GitFiles.trusted(top.gitDirectory)).length === 0;
   const { user } = top ? await add(project, top, true) : await readHostConfig(undefined);
   writeUserConfig(
     user,
-    GitFiles.untrusted(privateHome(record), owner),
-    GitFiles.trusted(projectDirectory(record.worktree?.checkout ?? project, 'git')),
+    GitFiles.untrusted(privateHome(workspace), owner),
+    GitFiles.trusted(sharedDirectory(workspace, 'git')),
   );
   for (const tree of trees) {
     const nested = locateRepository(tree);
     if (nested && needsOwnMirror(tree, nested, journal)) await add(tree, nested, isLinked(nested));
   }
-  return allMounts();
+  if (!isAlone) tellNeeds();
 }
 
 /** Also for a directory with no repository: the user's identity goes in, and what `git init` makes is disarmed. */
@@ -185,11 +188,9 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
     }
     // Should we be killed now, the next command only removes the directory: no agent has written anything to disarm.
     saveJournal({ ...journal, since: Number.MAX_SAFE_INTEGER });
-    const mounts = await prepare(journal, request);
+    await prepare(journal, request);
     saveJournal(journal);
     return {
-      mounts,
-      env: {},
       sync: () => watcher.sync('checkpoint'),
       between: (work) => watcher.between(work),
       watch: () => watcher.start(),

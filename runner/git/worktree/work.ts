@@ -2,7 +2,7 @@
 import { accessSync, constants } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
 import { toText, type RawPath } from '../../common/raw-path.js';
-import { MaskMemory } from '../../state/masked.js';
+import { MaskMemory } from '../../state/mask-memory.js';
 import { withDraftIndex } from '../host/draft-index.js';
 import { rawInput } from '../host/listings.js';
 import { commitAsSandbox } from '../host/merging.js';

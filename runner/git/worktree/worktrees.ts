@@ -42,7 +42,7 @@ export function repositoryOf(checkout: string): HostRepository {
   );
 }
 
-function homeOf(checkout: string): string {
+function worktreesDirectory(checkout: string): string {
   return realpathSync(
     stateDirectory('worktrees', projectKey(repositoryOf(checkout).commonDirectory.replace(/\/\.git$/, ''))),
   );
@@ -58,11 +58,11 @@ export function worktreeNamed(checkout: string, name: string): Worktree {
       `"${printable(name)}" cannot name a worktree. Use up to 64 letters, digits, "_", "-" and ".".`,
     );
   }
-  return { name, path: join(homeOf(checkout), name), branch: `sandbox/${name}`, checkout };
+  return { name, path: join(worktreesDirectory(checkout), name), branch: `sandbox/${name}`, checkout };
 }
 
 export function namesIn(checkout: string): string[] {
-  const names = readdirSync(homeOf(checkout), { withFileTypes: true })
+  const names = readdirSync(worktreesDirectory(checkout), { withFileTypes: true })
     .filter((entry) => !entry.isFile() || ASIDE_PREFIX.test(entry.name))
     .map(({ name }) => name.replace(ASIDE_PREFIX, ''));
   return [...new Set(names)].filter(isWorktreeName).sort();

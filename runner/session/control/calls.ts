@@ -5,7 +5,7 @@ import { Holders } from '../../channel/protocol.js';
 import { checkpointSchema, type Checkpoint } from '../../snapshot/checkpoint-log.js';
 import type { Holder, Watched } from '../../common/holders.js';
 import type { Published } from '../../network/network.js';
-import type { Guard } from '../../workspace/guards.js';
+import type { ProtectedPath } from '../../workspace/dislodge.js';
 import type { ApprovalAnswer, PendingApproval } from '../api/interface.js';
 
 type Schema<T> = v.GenericSchema<unknown, T>;
@@ -71,7 +71,7 @@ export const SYNC: Call<void, void> = {
   reply: nothing,
 };
 
-export const PROTECTIONS: Call<void, Guard[]> = {
+export const PROTECTIONS: Call<void, ProtectedPath[]> = {
   // A session that an earlier release started knows it by this name.
   name: 'guards',
   purpose: 'list what it protects',

@@ -45,7 +45,7 @@ function handlersFor(session: LiveSession, client: Socket): Record<string, Strea
     ...serve(ANSWER, ({ id, answer }) => approvals.answer(id, answer)),
     ...serve(CHECKPOINT, (cause) => checkpoints.take(cause ?? undefined)),
     ...serve(SYNC, () => container.git.sync()),
-    ...serve(PROTECTIONS, () => container.guards()),
+    ...serve(PROTECTIONS, () => container.protectedPaths()),
     ...serve(HOLDERS, (watched) => container.inside.holders(watched)),
     ...serve(ALLOW, (host) => network.allow(host)),
     ...serve(PUBLISH, (port) => network.publish(port)),

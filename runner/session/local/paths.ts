@@ -5,13 +5,13 @@ import { type Snapshot } from '../../snapshot/checkpoint-log.js';
 import { entryAt } from '../../snapshot/compare.js';
 import { toRaw, toText, type RawPath } from '../../common/raw-path.js';
 import { type ObjectReader } from '../../snapshot/store/object-reader.js';
-import { pathInProject } from '../../state/project-path.js';
+import { pathInWorkspace, workspaceOf } from '../../state/workspace.js';
 import { type SessionRecord } from '../../state/sessions.js';
 
 export function insideProject(record: SessionRecord, paths: readonly string[] = []): RawPath[] {
   return paths.map((path) => {
     if (path === '') throw new SandboxError('an empty path names nothing. Use . for all of the files.');
-    const inside = pathInProject(record, path);
+    const inside = pathInWorkspace(workspaceOf(record), path);
     if (inside !== undefined) return toRaw(inside);
     throw new SandboxError(`${printable(path)} is outside the project, ${printable(record.project)}.`);
   });

@@ -11,7 +11,7 @@ import type { RollbackRequest } from '../api/interface.js';
 import { refuseOpen } from '../api/open-databases.js';
 import { PROTECTIONS, SYNC } from '../control/calls.js';
 import { callSession, withFrozenSession } from '../control/client.js';
-import { guardsLostBy } from '../../workspace/guards.js';
+import { dislodgedBy } from '../../workspace/dislodge.js';
 import { findOpenDatabases } from './open-databases.js';
 import { insideProject, refuseUnknown } from './paths.js';
 import { refuseMissing, withRecorder } from './recorder.js';
@@ -58,7 +58,7 @@ export async function planRollback(
 }
 
 async function refuseToUnprotect({ id, name }: SessionRecord, { files }: RollbackPlan): Promise<void> {
-  const lost = guardsLostBy(await callSession(id, PROTECTIONS, undefined), files);
+  const lost = dislodgedBy(await callSession(id, PROTECTIONS, undefined), files);
   if (lost.length === 0) return;
   throw new SandboxError(
     `restoring ${listSome(lost)} would leave it unprotected in ${printable(name)}, which still runs. Nothing was done; run \`sandbox stop ${id}\` first.`,

@@ -12,10 +12,10 @@ import { CheckpointLog } from '../../snapshot/checkpoint-log.js';
 import { isDirectory } from '../../snapshot/modes.js';
 import { childPath, type RawPath } from '../../common/raw-path.js';
 import { withReader, type ObjectReader } from '../../snapshot/store/object-reader.js';
-import { Store, storeOwner } from '../../snapshot/store/store.js';
+import { Store } from '../../snapshot/store/store.js';
 import { readTree } from '../../snapshot/store/tree-format.js';
 import { stateHome } from '../../state/home.js';
-import { isLive, listSessions, type SessionRecord } from '../../state/sessions.js';
+import { checkoutOf, isLive, listSessions, type SessionRecord } from '../../state/sessions.js';
 import type { Removal, WorktreeReference } from '../api/interface.js';
 import { takeCheckpoint } from './checkpoints.js';
 
@@ -87,7 +87,7 @@ export async function removeSessionWork(
     });
     if (!checkpoint) return files;
     saved = { session: latest.id, checkpoint: checkpoint.id };
-    await withReader(new Store(storeOwner(latest)), (reader) => addSavedFiles(reader, checkpoint.tree, '', files));
+    await withReader(new Store(checkoutOf(latest)), (reader) => addSavedFiles(reader, checkpoint.tree, '', files));
     return files;
   };
   const removed = await removeWorktree(worktree, {

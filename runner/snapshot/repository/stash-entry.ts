@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { unlessMissing } from '../../common/files.js';
 import type { Repository } from '../../git/host/locate.js';
 import { HostRepository, OUR_IDENTITY, type CommandOptions } from '../../git/host/repository.js';
-import { MaskMemory } from '../../state/masked.js';
+import { MaskMemory } from '../../state/mask-memory.js';
 import { isAtOrBelow, toRaw, toText } from '../../common/raw-path.js';
 import type { Store } from '../store/store.js';
 

@@ -18,7 +18,6 @@ import { withLock } from '../../common/lock.js';
 import { git, type GitOptions } from '../../git/host/run.js';
 import { hasFormat } from '../../state/format.js';
 import { projectDirectory } from '../../state/projects.js';
-import type { SessionRecord } from '../../state/sessions.js';
 
 const FORMAT = 1;
 /** Room that we leave on the disk, for trees and for everyone else. */
@@ -27,11 +26,7 @@ const RESERVED_BYTES = 4 << 20;
 export const MOST_PACKS = 100;
 const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tlogAllRefUpdates = false\n';
 
-/** A checkout and its worktrees hold much the same files, so they share a store. */
-export function storeOwner(record: Pick<SessionRecord, 'project' | 'worktree'>): string {
-  return record.worktree?.checkout ?? record.project;
-}
-
+/** A checkout and its worktrees hold much the same files, so they share the checkout's store. */
 export class Store {
   readonly path: string;
   /** Neither the user's settings nor their attributes bear on the store. */

@@ -1,4 +1,5 @@
-// Which files of a project have been masked, each by its path and its inode: an agent can rename directories.
+// Which files of a workspace have been masked, each by its path and its inode, since an agent can rename directories.
+// `workspace/secrets.ts` writes it. Stashes and merges read it, to keep those files out of git.
 import { lstatSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as v from 'valibot';
@@ -31,7 +32,7 @@ export class MaskMemory {
     return stats ? [path, `inode ${stats.ino}`] : [];
   }
 
-  /** A masked file cannot itself be renamed inside, so one of another name has only been given a freed inode. */
+  /** The name must match too: a masked file cannot be renamed inside, and a new file can reuse an inode's number. */
   has(path: string): boolean {
     return this.names.has(basename(path)) && this.marksOf(path).some((mark) => this.marks.has(mark));
   }

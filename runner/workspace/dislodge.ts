@@ -1,0 +1,54 @@
+// Masks, read-only files and private git directories are mounts. When the host removes or replaces such a file, the
+// kernel drops its mount, and a running container cannot be given another. We say that the host has dislodged it.
+import { lstatSync, watch } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { unlessMissing } from '../common/files.js';
+
+export interface ProtectedPath {
+  /** Relative to the workspace, at the session's start. */
+  path: string;
+  /** A mount follows its file when a directory above it is renamed. */
+  moved: boolean;
+}
+
+const inodeAt = (root: string, path: string): number | undefined =>
+  unlessMissing(() => lstatSync(join(root, path)).ino);
+
+/** Notes which files these are now. The function that it returns says which have moved since. */
+export function trackProtected(root: string, paths: readonly string[]): () => ProtectedPath[] {
+  const inodes = new Map(paths.map((path) => [path, inodeAt(root, path)]));
+  return () => [...inodes].map(([path, inode]) => ({ path, moved: inodeAt(root, path) !== inode }));
+}
+
+/** The paths that would lose their protection if the host wrote or removed these files. */
+export function dislodgedBy(protectedPaths: readonly ProtectedPath[], files: readonly { path: string }[]): string[] {
+  // A mount point itself cannot be renamed inside, so wherever it now is, it has kept its last name.
+  const isHit = ({ path, moved }: ProtectedPath): boolean =>
+    files.some((file) => (moved ? file.path.split('/').includes(basename(path)) : file.path === path));
+  return protectedPaths.filter(isHit).map(({ path }) => path);
+}
+
+/**
+ * Many editors save by renaming a new file over the old one. Calls `onReplaced` once for each of `paths` to which
+ * that happens, and returns the function that stops watching.
+ */
+export function watchReplacements(root: string, paths: string[], onReplaced: (path: string) => void): () => void {
+  const inodes = new Map(paths.map((path) => [path, inodeAt(root, path)]));
+  function check(): void {
+    for (const [path, inode] of inodes) {
+      const now = inodeAt(root, path);
+      // Forget a removed file's inode, since the next file can be given the same number.
+      if (now === undefined) inodes.set(path, undefined);
+      if (now === undefined || now === inode) continue;
+      inodes.delete(path);
+      onReplaced(path);
+    }
+  }
+  const directories = new Set(paths.map((path) => dirname(join(root, path))));
+  const watchers = [...directories].map((directory) =>
+    watch(directory, { persistent: false }, (event) => {
+      if (event === 'rename') check();
+    }),
+  );
+  return () => watchers.forEach((watcher) => watcher.close());
+}

@@ -1,0 +1,74 @@
+// Decides, from the survey, what the agent may not read, change or rename in its workspace.
+import { realpathSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { isWithin } from '../common/files.js';
+import { packageFile } from '../common/package-files.js';
+import { GitFiles } from '../git/files/git-files.js';
+import type { Survey } from '../snapshot/survey.js';
+import { sessionDirectory } from '../state/sessions.js';
+import type { Workspace } from '../state/workspace.js';
+import type { Cover } from './plan.js';
+import { maskSecrets } from './secrets.js';
+
+/** Paths are relative to the workspace. */
+export interface Protections {
+  masks: Cover[];
+  /** Covered by an empty file: a socket leads to a program on the host, even when it is read-only. */
+  sockets: Cover[];
+  readOnly: string[];
+  /** Directories that must not be renamed, which would free the path of a protected file in them. */
+  pinned: string[];
+}
+
+export interface ProtectionRequest {
+  session: string;
+  workspace: Workspace;
+  /** The paths of `--show`. */
+  show: string[];
+  /** The engine settled its mounts before the session, so only those that cannot be done without are asked for. */
+  hasFixedMounts: boolean;
+}
+
+const DOT_DIRECTORY = /(^|\/)\.\w+$/;
+
+export async function chooseProtections(request: ProtectionRequest, survey: Survey): Promise<Protections> {
+  const { session, workspace, show, hasFixedMounts } = request;
+  return {
+    masks: await maskSecrets(session, workspace, survey.secretCandidates, show),
+    sockets: survey.sockets.map((path) => ({ path, source: emptyFile(session) })),
+    readOnly: [...survey.oversize, ...survey.autorun, ...ownCode(workspace)],
+    // Only those like `.vscode`: a file cannot be renamed across a mount, which would trouble a source directory.
+    pinned: hasFixedMounts ? [] : survey.autorun.map(dirname).filter((path) => DOT_DIRECTORY.test(path)),
+  };
+}
+
+/** Keeps each checkout's `.git` the one that the host's git trusts: a mount point cannot be renamed or removed. */
+export function protectCheckouts(
+  { hostPath }: Workspace,
+  checkouts: readonly string[],
+): Pick<Protections, 'readOnly' | 'pinned'> {
+  const readOnly: string[] = [];
+  const pinned: string[] = [];
+  for (const checkout of checkouts.filter((path) => isWithin(path, hostPath))) {
+    const path = relative(hostPath, checkout);
+    const entry = GitFiles.untrusted(hostPath).at(path).stat('.git');
+    if (entry && checkout !== hostPath) pinned.push(path);
+    // A `.git` directory needs nothing here, as its private copy is mounted over it.
+    if (entry?.isFile()) readOnly.push(join(path, '.git'));
+  }
+  return { readOnly, pinned };
+}
+
+function emptyFile(session: string): string {
+  const path = join(sessionDirectory(session, 'masks'), 'empty');
+  writeFileSync(path, '');
+  return path;
+}
+
+/** The host runs these files, unsandboxed, at the next `sandbox` command. */
+function ownCode({ hostPath }: Workspace): string[] {
+  const ownPackage = realpathSync.native(packageFile());
+  if (!isWithin(ownPackage, hostPath)) return [];
+  // Working on sandbox itself: its source is the project, and only the build is what runs.
+  return [ownPackage === hostPath ? 'dist' : relative(hostPath, ownPackage)];
+}
