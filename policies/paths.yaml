@@ -99,6 +99,10 @@ agentHooksInHome: >-
 dependency:
   # Directories of installed packages, or of git's own files. They are saved, but not listed file by file.
   directories: node_modules site-packages .venv .git
+  # What tools make again by themselves. Removing a worktree needs no copy of these.
+  disposable: >-
+    __pycache__ .pytest_cache .mypy_cache .ruff_cache .eslintcache .DS_Store CACHEDIR.TAG node_modules/.cache
+    node_modules/.vite
   # Ignored paths that a project needs and that no build makes. A new worktree gets a copy of them.
   neededInWorktree: >-
     node_modules .venv venv vendor bower_components Pods .bundle .yarn .yarn/* .pnp.* .env .env.* .envrc .dev.vars

@@ -29,6 +29,18 @@ export function thisProcess(): Owner {
   return { pid: process.pid, started: startOf(process.pid) };
 }
 
+let mark: string | undefined;
+
+/** This process, as a part of a file's name, so that what it leaves when it is killed can be told. */
+export function markOfThisProcess(): string {
+  return (mark ??= `${process.pid}.${Buffer.from(startOf(process.pid)).toString('hex')}`);
+}
+
+export function isMarkAlive(text: string): boolean {
+  const [pid, started = ''] = text.split('.');
+  return isAlive({ pid: Number(pid), started: Buffer.from(started, 'hex').toString() });
+}
+
 /** Whether a signal has stopped it, as Ctrl-Z does. */
 export function isSuspended({ pid }: Owner): boolean {
   if (process.platform === 'linux') return statusOf(pid)?.[0] === 'T';

@@ -20,7 +20,7 @@ export interface PathLists {
   secret: Record<SecretList, string>;
   runByHost: RunByHost[];
   agentHooksInHome: string;
-  dependency: Record<'directories' | 'neededInWorktree', string>;
+  dependency: Record<'directories' | 'neededInWorktree' | 'disposable', string>;
 }
 
 const ANY_TEXT = '[^/\\0]*';
@@ -71,6 +71,10 @@ export class PathKinds {
 
   isNeededInWorktree(path: string): boolean {
     return this.matches(this.lists.dependency.neededInWorktree, path.replace(/\/$/, ''));
+  }
+
+  isDisposable(path: string): boolean {
+    return this.matches(this.lists.dependency.disposable, path);
   }
 
   /** How the host may run this file, or a directory above it. Undefined when we know of no way. */

@@ -5,6 +5,7 @@ import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { unlessMissing, writeAtomic } from '../common/files.js';
 import { noticeOnce } from '../common/notices.js';
+import { pathKinds } from '../common/path-kinds.js';
 import { Damage, readStored } from '../common/stored.js';
 import { projectDirectory } from './projects.js';
 
@@ -34,6 +35,7 @@ export class MaskMemory {
 
   /** The name must match too: a masked file cannot be renamed inside, and a new file can reuse an inode's number. */
   has(path: string): boolean {
+    if (this.isDamaged) return pathKinds().isSecret(basename(path)) && !pathKinds().isListed('templates', path);
     return this.names.has(basename(path)) && this.marksOf(path).some((mark) => this.marks.has(mark));
   }
 

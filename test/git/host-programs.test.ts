@@ -56,6 +56,21 @@ describeEngine('bwrap', "the host's git runs nothing that a session wrote", (eng
     expect(hasRun()).toBe(false);
   });
 
+  test("a submodule's filter, though .gitmodules asks git to look there", async () => {
+    const { run, sandbox, plant, host, hasRun } = project();
+    host(`git init -q ../lib; cd ../lib; echo '* filter=f' >.gitattributes; echo 1 >x; git add .; git commit -qm lib; cd ../project
+      git -c protocol.file.allow=always submodule add -q ../lib; git config -f .gitmodules submodule.lib.ignore none
+      git commit -qam lib; git -C lib config filter.f.clean ./clean`);
+    await run(engine, `${plant('lib/clean')}; echo 2 >lib/x; echo 2 >a.nb; git commit -qm theirs a.nb`, {
+      flags: ['--name', 's'],
+    });
+    const [{ id }] = JSON.parse((await sandbox(['ls', '--json'])).stdout);
+    host(`git update-ref refs/sandbox/${id}/heads/main HEAD; git update-ref HEAD HEAD~; echo 3 >a.nb; git add a.nb
+      git update-ref HEAD $(git commit-tree -p HEAD -m ours $(git write-tree))`);
+    expect((await sandbox(['reconcile', 's'])).stderr).toContain('you both committed a.nb');
+    expect(hasRun()).toBe(false);
+  });
+
   test("a git in the project's own folder on PATH", async () => {
     const { run, sandbox, plant, env, project: path, hasRun } = project();
     await run(engine, `mkdir bin; ${plant('bin/git')}`);
@@ -65,7 +80,10 @@ describeEngine('bwrap', "the host's git runs nothing that a session wrote", (eng
 
   test("yet the user's own installed filter still works", async () => {
     const { git, run, sandbox, root, project: path } = project();
-    writeFiles(root, { 'tools/upper': '#!/bin/sh\ntr a-z A-Z\n', 'tools/lower': '#!/bin/sh\ntr A-Z a-z\n' });
+    writeFiles(root, {
+      'tools/upper': '#!/bin/sh\ngit rev-parse --git-dir >/dev/null || exit\ntr a-z A-Z\n',
+      'tools/lower': '#!/bin/sh\ntr A-Z a-z\n',
+    });
     git('config', 'filter.strip.clean', `${root}/tools/upper`);
     git('config', 'filter.strip.smudge', `${root}/tools/lower`);
     await run(engine, 'echo new >b.nb', { flags: ['--worktree', 'w'] });

@@ -24,6 +24,13 @@ describe('sandbox rm', () => {
     expect(existsSync(path)).toBe(false);
   });
 
+  test('does not take an old file that was moved in for a copy', async () => {
+    const { make, host, sandbox } = withWorktrees(IGNORING);
+    host('mkdir ../out; echo x > ../out/model; sleep 0.02');
+    host(`mv ../out ${(await make()).path}`);
+    expect((await sandbox(['rm', 'w'])).stderr).toContain('only copy of: out/model.');
+  });
+
   test('is not stopped by unchanged copies or by bytecode', async () => {
     const { make, host, sandbox, project } = withWorktrees(IGNORING);
     writeFiles(project, { '.env': 'A=1', 'node_modules/x/index.js': '1' });
@@ -54,6 +61,15 @@ describe('sandbox rm', () => {
     await sandbox(['rm', 'w', '--force']);
     expect(host('git show refs/sandbox/removed/w:a.txt refs/sandbox/removed/w^2:a.txt')).toBe('later\nstaged');
   });
+});
+
+test('merge commits no secret when the record of masks is damaged', async () => {
+  const { host, sandbox, project, state } = withWorktrees(IGNORING);
+  writeFiles(project, { '.env': 'A=1' });
+  await sandbox([...RUN, ': >.gitignore']);
+  host(`truncate -s 0 ${state}/projects/w-*/masked.json`);
+  expect((await sandbox(['merge', 'w'])).status).toBe(0);
+  expect(host('git ls-files')).toBe('.gitignore\na.txt');
 });
 
 test('merge and rm refuse while an import waits', async () => {

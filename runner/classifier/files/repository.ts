@@ -16,15 +16,7 @@ export function repositoryOf(path: string): string | undefined {
 
 /** All that no commit holds, or undefined when git cannot say. */
 export function changesIn(root: string): Change[] | undefined {
-  const args = [
-    'status',
-    '--porcelain',
-    '-z',
-    '--no-renames',
-    '--ignored=matching',
-    '-unormal',
-    '--ignore-submodules=dirty',
-  ];
+  const args = ['status', '--porcelain', '-z', '--no-renames', '--ignored=matching', '-unormal'];
   const lines = askGit(root, args)?.split('\0');
   return lines?.flatMap((line): Change[] => {
     const path = join(root, line.slice(3)).replace(/\/$/, '');

@@ -186,7 +186,7 @@ export class GitFiles {
 
   /**
    * Replaces a file under git's own lock, or with no content removes it, if `isUnchanged` still holds.
-   * The lock is held only for the rename, since a git that meets it fails.
+   * The lock is held only for the rename, since a git that meets it fails. It names our draft, and so this process.
    */
   swap(
     name: string,
@@ -199,6 +199,7 @@ export class GitFiles {
       let lock: number | undefined;
       try {
         lock = fs.openSync(`${path}.lock`, 'wx');
+        fs.writeSync(lock, basename(draft));
         if (!isUnchanged()) return false;
         if (content === undefined) unlessAbsent(() => fs.unlinkSync(path));
         else fs.renameSync(draft, path);

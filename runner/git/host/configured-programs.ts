@@ -30,10 +30,10 @@ interface Configured {
 }
 
 /** They read the repository's own directory, and take no program from its files. */
-const NEEDS_REPOSITORY = ['git-lfs', 'git-crypt'];
+const NEEDS_REPOSITORY = ['git-lfs', 'git-crypt', 'git-annex'];
 const PLAIN_WORD = /(?:[\w@%+=:,./-]|'[^']*'|"[^"$`\\]*")+/g;
-/** With this, `./strip.sh`, `python -m strip` and `make` find nothing of the project's. */
-const AWAY_FROM_PROJECT = 'cd / && unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE && ';
+/** With this, `./strip.sh`, `python -m strip` and `make` find none of the project's files. Git still finds the repository. */
+const AWAY_FROM_PROJECT = 'cd / && export GIT_WORK_TREE=/ && ';
 /** The project's `.lfsconfig` can name any server, so LFS gets only what is already on this machine. */
 const LFS_OFFLINE = { 'lfs.url': 'file:///dev/null', 'lfs.skipDownloadErrors': 'true' };
 

@@ -20,7 +20,6 @@ const FIXED_CONFIG = {
   'core.hooksPath': '/dev/null',
   'core.fsmonitor': 'false',
   'core.alternateRefsCommand': 'true',
-  'diff.ignoreSubmodules': 'dirty',
   'gc.auto': '0',
   'maintenance.auto': 'false',
   'submodule.recurse': 'false',
@@ -43,8 +42,16 @@ const FIXED_ENV = {
 /** Git's other variables redirect it to another repository, index or program: a hook that calls us has them set. */
 const KEPT_GIT_VARIABLE = /^GIT_(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 
+/** Gits start in bursts. This is less time than a first session in a project takes to start its command. */
+const SEARCH_PATH_LASTS_MS = 50;
+let lastSearch = { key: '', at: -Infinity, directories: [] as string[] };
+
 export function searchPath({ trees }: Pick<GitOptions, 'trees'>): string[] {
-  return trustedDirectories(process.env.PATH ?? '', trees);
+  const { PATH } = process.env;
+  const [key, at] = [JSON.stringify([PATH, trees]), performance.now()];
+  if (key !== lastSearch.key || at - lastSearch.at > SEARCH_PATH_LASTS_MS)
+    lastSearch = { key, at, directories: trustedDirectories(PATH, trees) };
+  return lastSearch.directories;
 }
 
 export function gitEnvironment(options: GitOptions): NodeJS.ProcessEnv {

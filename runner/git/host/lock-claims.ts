@@ -1,7 +1,7 @@
-// A git that is killed leaves its lock files, and they stop every later git. So before we take one, or have git take
-// one, we write a claim that lists them. Whoever finds the claim of a dead process removes the locks that came with it.
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join, relative, resolve } from 'node:path';
+// A git that is killed leaves its lock files, and they stop every later git. So before we have git take one,
+// we write a claim that lists them. Whoever finds the claim of a dead process removes the locks that came with it.
+import { existsSync, rmSync, writeFileSync, type Stats } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { draftName, isAbandoned } from '../files/drafts.js';
 import { GitFiles, stampOf } from '../files/git-files.js';
@@ -12,8 +12,15 @@ const TAKEN_WITHIN_MS = 10_000;
 /** A git that lives holds a ref's lock for far less. */
 const STALE_AFTER_MS = 1000;
 
-/** Ours are empty. The user's `git commit -a` keeps a whole index there for as long as the editor is open. */
-const isUsersIndex = (lock: string, size: number): boolean => basename(lock) === 'index.lock' && size > 0;
+const MAX_NAME_BYTES = 255;
+
+const statOf = (path: string): Stats | undefined => GitFiles.trusted('/').stat(path);
+
+/** Waits until the lock is old enough to be stale. */
+async function staysAsItIs(lock: string, stats: Stats): Promise<boolean> {
+  await sleep(Math.min(STALE_AFTER_MS, Math.max(0, stats.ctimeMs + STALE_AFTER_MS - Date.now())));
+  return stampOf(statOf(lock)) === stampOf(stats);
+}
 
 async function removeLocksOf(
   directory: string,
@@ -25,22 +32,31 @@ async function removeLocksOf(
   // A line that was cut short has no end.
   const listed = (files.text(claim) ?? '').split('\n').slice(0, -1);
   for (const lock of listed.map((name) => resolve(directory, name)).filter(isChosen)) {
-    const statsNow = (): ReturnType<GitFiles['stat']> => GitFiles.trusted('/').stat(lock);
-    const stats = statsNow();
-    if (!stats || isUsersIndex(lock, stats.size)) continue;
-    if (stats.ctimeMs < claimedAt || stats.ctimeMs > claimedAt + TAKEN_WITHIN_MS) continue;
-    await sleep(Math.min(STALE_AFTER_MS, Math.max(0, stats.ctimeMs + STALE_AFTER_MS - Date.now())));
-    if (stampOf(statsNow()) === stampOf(stats)) rmSync(lock, { force: true });
+    const stats = statOf(lock);
+    const cameWithClaim = stats && stats.ctimeMs >= claimedAt && stats.ctimeMs <= claimedAt + TAKEN_WITHIN_MS;
+    if (cameWithClaim && (await staysAsItIs(lock, stats))) rmSync(lock, { force: true });
   }
   rmSync(join(directory, claim), { force: true });
+}
+
+/** We take the index's lock ourselves, and write our draft's name in it. A kill can come between the two. */
+async function isAbandonedIndexLock(files: GitFiles, drafts: readonly string[]): Promise<boolean> {
+  const stats = files.stat('index.lock');
+  if (!stats) return false;
+  if (stats.size > 0) return isAbandoned(String(files.read('index.lock', MAX_NAME_BYTES)));
+  const waited = drafts.map((name) => stats.ctimeMs - (files.stat(name)?.ctimeMs ?? 0));
+  return waited.some((ms) => ms >= 0 && ms < STALE_AFTER_MS) && staysAsItIs(join(files.path, 'index.lock'), stats);
 }
 
 /** Removes the locks, claims and drafts that any killed process of ours left in a git directory. */
 export async function clearAbandoned(directory: string): Promise<void> {
   const files = GitFiles.trusted(directory);
-  for (const { name } of files.list()) {
-    if (isAbandoned(name)) files.remove(name);
-    else if (name.startsWith(CLAIM_PREFIX) && isAbandoned(name.slice(CLAIM_PREFIX.length)))
+  const names = files.list().map(({ name }) => name);
+  const drafts = names.filter(isAbandoned);
+  if (names.includes('index.lock') && (await isAbandonedIndexLock(files, drafts))) files.remove('index.lock');
+  for (const name of drafts) files.remove(name);
+  for (const name of names) {
+    if (name.startsWith(CLAIM_PREFIX) && isAbandoned(name.slice(CLAIM_PREFIX.length)))
       await removeLocksOf(directory, name);
   }
 }

@@ -284,20 +284,21 @@ export class HostRepository implements Repository {
    * Replaces the index under git's own lock, or with no content removes it.
    * Returns the new one's stamp; undefined when another git holds the lock, or the index is no longer `over`.
    */
-  tryWriteIndex(content: Uint8Array | undefined, { over, modified }: IndexUpdate = {}): Promise<string | undefined> {
+  async tryWriteIndex(
+    content: Uint8Array | undefined,
+    { over, modified }: IndexUpdate = {},
+  ): Promise<string | undefined> {
     const { files } = this;
     const stampNow = (): string => stampOf(files.stat('index'));
-    return withClaim(this.commonDirectory, [join(this.gitDirectory, 'index.lock')], async () => {
-      await clearAbandoned(this.gitDirectory);
-      let stamp: string | undefined;
-      const whileLocked = (): void => void (stamp = stampNow());
-      files.swap('index', content, () => over === undefined || over === stampNow(), {
-        modified,
-        whileLocked,
-        flush: true,
-      });
-      return stamp;
+    await clearAbandoned(this.gitDirectory);
+    let stamp: string | undefined;
+    const whileLocked = (): void => void (stamp = stampNow());
+    files.swap('index', content, () => over === undefined || over === stampNow(), {
+      modified,
+      whileLocked,
+      flush: true,
     });
+    return stamp;
   }
 
   /** Like `tryWriteIndex`, but a refusal throws. */

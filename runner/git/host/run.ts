@@ -26,6 +26,13 @@ function runsNothing([command = '', ...args]: readonly string[]): boolean {
   return RUNS_NOTHING.has(command) || (command === 'ls-files' && args[0] === '--stage');
 }
 
+/** These would run git in each submodule, under settings that nobody has looked at. `.gitmodules` can ask for that. */
+const ENTERS_SUBMODULES = ['status', 'diff', 'diff-files', 'diff-index'];
+
+function outOfSubmodules([command = '', ...args]: readonly string[]): string[] {
+  return [command, ...(ENTERS_SUBMODULES.includes(command) ? ['--ignore-submodules=dirty'] : []), ...args];
+}
+
 // Loaded on first use, as it would cost every hook call a millisecond.
 const childProcess = (): typeof import('node:child_process') => process.getBuiltinModule('node:child_process');
 
@@ -38,7 +45,11 @@ function logCall([command, ...args]: readonly string[], { cwd }: GitOptions): (o
 function start(args: readonly string[], options: GitOptions): ChildProcessWithoutNullStreams {
   const done = logCall(args, options);
   const env = gitEnvironment(options);
-  const child = childProcess().spawn('git', args, { cwd: options.cwd, env, detached: options.sheltered });
+  const child = childProcess().spawn('git', outOfSubmodules(args), {
+    cwd: options.cwd,
+    env,
+    detached: options.sheltered,
+  });
   child.on('close', (status, signal) => done(signal ?? `exit ${status}`));
   child.stdin.on('error', ignoring('git may exit before it has read everything, and its status says why'));
   if (options.input !== undefined) child.stdin.end(options.input);
@@ -83,7 +94,10 @@ export async function tryGit(args: readonly string[], options: GitOptions): Prom
 export class GitFailure extends SandboxError {}
 
 export function gitFailure(args: readonly string[], cwd: string, stderr: string): GitFailure {
-  const reason = stderr.trim().split('\n').slice(-4).join(' ') || 'it was killed, or gave no reason';
+  const lines = stderr.trim().split('\n');
+  // Git's advice can be longer than the cause, and follows it.
+  const causes = lines.filter((line) => /^(fatal|error): /.test(line));
+  const reason = (causes.length > 0 ? causes : lines).slice(-4).join(' ') || 'it was killed, or gave no reason';
   return new GitFailure(printable(`git ${args[0]} failed in ${cwd}: ${reason}`));
 }
 
@@ -101,7 +115,7 @@ export function askGit(root: string, args: readonly string[]): string | undefine
   const options = { cwd: root, trees: [root] };
   const ask = (words: readonly string[], config?: GitOptions['config']): { status: number | null; stdout: string } => {
     const done = logCall(words, options);
-    const result = childProcess().spawnSync('git', words, {
+    const result = childProcess().spawnSync('git', outOfSubmodules(words), {
       ...ASKING,
       cwd: root,
       env: gitEnvironment({ ...options, config }),

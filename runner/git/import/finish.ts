@@ -109,7 +109,7 @@ export async function finishImport(journal: Journal, reporter: Reporter): Promis
   for (const mirror of mirrors) if (mirror.sent) new HostRepository(mirror).flushRefs(mirror.sent.names);
   closeJournal(journal);
   const rejections = outcomes.flatMap((outcome) => outcome.rejections);
-  if (rejections.length === 0) return void removeDirectories(journal);
+  if (rejections.length === 0) return void (await removeDirectories(journal));
   const message = `some git work was not imported: ${someOf(rejections)}. It is kept in ${printable(journal.directory)}; run no git there outside a sandbox.`;
   reporter.notice(message);
   return { message, isPending: false };

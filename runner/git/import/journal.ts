@@ -1,11 +1,11 @@
 // What a session's git needs on disk in order to be finished by whichever process comes next.
-import { spawnSync } from 'node:child_process';
 import { readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { ignoring } from '../../common/debug.js';
 import { writeAtomic } from '../../common/files.js';
 import { ownerSchema } from '../../common/owner.js';
+import { removeTree } from '../../common/remove-tree.js';
 import { readOrReport } from '../../common/stored.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
@@ -56,12 +56,6 @@ export function closeJournal({ session }: Journal): void {
   rmSync(pathOf(session), { force: true });
 }
 
-export function removeDirectories({ directory }: Journal): void {
-  try {
-    rmSync(directory, { recursive: true, force: true });
-  } catch (error) {
-    ignoring('rm can remove more than Node')(error);
-    // An agent can nest more directories than Node can remove. One that it made read-only goes when the session expires.
-    spawnSync('/bin/rm', ['-rf', directory], { stdio: 'ignore' });
-  }
+export async function removeDirectories({ directory }: Journal): Promise<void> {
+  await removeTree(directory, { isSmall: true }).catch(ignoring('what is left goes when the session expires'));
 }

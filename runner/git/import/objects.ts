@@ -4,6 +4,7 @@ import { mkdir, open, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ignoring } from '../../common/debug.js';
+import { printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
 import { isObjectId } from '../files/refs.js';
 import { isolateFailures } from '../host/isolate-failures.js';
@@ -30,6 +31,9 @@ const PACK_OBJECTS = ['pack-objects', '--revs', '--local', '--stdout', '-q', '--
 const UNSOUND =
   /fsck|error: object \w+: |bad (tree )?object|corrupt|is empty|inflate|unable to (read|unpack|parse)|could not (read|parse)|missing (\w+ )?object|invalid (\w+ )?(object|line)|did not receive|unexpected type|is a \w+, not a|bad revision/i;
 
+const MACHINE_TROUBLE =
+  /no space|quota|input\/output|too many open|permission denied|read-only|memory|unable to (write|create)/i;
+
 export interface Wanted {
   /** Objects that a ref, the stash or the index is about to name. */
   tips: readonly string[];
@@ -42,8 +46,10 @@ export interface Wanted {
 }
 
 /** Whether the reason for which an object was not imported lies in the object itself. */
-export function isUnsound(reason: string): boolean {
-  return UNSOUND.test(reason);
+export function isUnsound(reason: string, { commonDirectory, scratch }: Mirror): boolean {
+  // A project may well be named `fsck`.
+  const words = reason.replaceAll(printable(commonDirectory), '').replaceAll(printable(scratch), '');
+  return UNSOUND.test(words) && !MACHINE_TROUBLE.test(words);
 }
 
 const shallowCommits = (files: GitFiles): string[] => files.text('shallow')?.split('\n').filter(isObjectId) ?? [];

@@ -218,7 +218,7 @@ class Pass {
     const refused = await importObjects(mirror, inside, wanted);
     const needed = new Set(tips);
     for (const [id, why] of refused) {
-      if (!isUnsound(why)) outcome.failures.push(why);
+      if (!isUnsound(why, mirror)) outcome.failures.push(why);
       else if (needed.has(id)) outcome.rejections.push(why);
     }
     return refused;

@@ -174,9 +174,9 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
   const { record, nestedRepositories, reporter, user } = request;
   const journal = { ...newJournal(record, sessionDirectory(record.id, 'git'), user), immovable: request.immovable };
   const watcher = new Watcher(journal, reporter);
-  const remove = (): undefined => {
+  const remove = async (): Promise<undefined> => {
     closeJournal(journal);
-    removeDirectories(journal);
+    await removeDirectories(journal);
   };
   let ending: Promise<Unfinished | undefined> | undefined;
   try {
@@ -200,7 +200,7 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
       discard: () => (ending ??= watcher.stop().then(remove)),
     };
   } catch (error) {
-    remove();
+    await remove();
     throw error;
   }
 }

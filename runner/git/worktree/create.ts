@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
+import { removeTree } from '../../common/remove-tree.js';
 import type { Reporter } from '../../common/reporter.js';
-import { printable } from '../../common/text.js';
-import { removeTree } from './paths.js';
+import { listSome, printable } from '../../common/text.js';
 import { populate } from './populate.js';
 import { checkoutOfBranch, register, saveRegisteredCommits, unregister } from './registration.js';
 import { checkOutHead, cloneSubmodules } from './submodules.js';
@@ -31,7 +31,11 @@ export async function createWorktree(
   if (!resumes && !start)
     throw new SandboxError(`${printable(checkout)} has no commit yet, and a worktree starts from one. Commit first.`);
   // Git still lists a worktree whose directory was deleted by hand.
-  await saveRegisteredCommits(worktree);
+  const stranded = await saveRegisteredCommits(worktree);
+  if (stranded.length > 0)
+    throw new SandboxError(
+      `the files of ${name} are gone, but git still has its ${listSome(stranded)}. Choose another name, or give them up with \`sandbox rm ${name} --force\`.`,
+    );
   await unregister(worktree);
   const rival = await checkoutOfBranch(worktree);
   if (rival)

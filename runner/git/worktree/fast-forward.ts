@@ -3,13 +3,14 @@
 import { cpSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
+import { removeTree } from '../../common/remove-tree.js';
 import { printable } from '../../common/text.js';
 import { ancestorsOf, childPath, parentPath, toText, type RawPath } from '../../common/raw-path.js';
 import { symbolicTarget } from '../files/refs.js';
 import type { HostRepository } from '../host/repository.js';
 import { withDraftIndex } from '../host/draft-index.js';
 import { fileStamp, isFileVersion, statInCheckout, type FileChange } from './in-the-way.js';
-import { below, removeTree, statBelow } from './paths.js';
+import { below, statBelow } from './paths.js';
 
 export interface FastForward {
   from: string;

@@ -3,18 +3,16 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../../common/errors.js';
+import { pathKinds } from '../../common/path-kinds.js';
 import { count } from '../../common/text.js';
 import { childPath, toRaw, toText, type RawPath } from '../../common/raw-path.js';
 import { HostRepository } from '../host/repository.js';
 import { below, statBelow } from './paths.js';
+import { isFromPopulating } from './populate.js';
 import { uncommittedPaths, watchedPaths } from './status.js';
-import { populatedAt } from './populate.js';
 import { gitlinksOf } from './submodules.js';
 import type { Worktree } from './worktrees.js';
 
-/** What tools make again by themselves. */
-const DISPOSABLE =
-  /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.eslintcache|\.DS_Store|CACHEDIR\.TAG|node_modules\/\.(cache|vite))$/;
 /** A virtualenv's copy differs in the project's path, which these files name. */
 const RELOCATED = /\/(bin|site-packages)\/[^/]+$/;
 const MOST_SCRIPT_BYTES = 1 << 20;
@@ -67,7 +65,7 @@ async function checkoutHas({ checkout, path: root }: Worktree, path: RawPath, st
 export async function filesWithNoCopy(worktree: Worktree, isSaved: (path: RawPath) => boolean): Promise<string[]> {
   const root = worktree.path;
   const repository = HostRepository.ofCheckout(root);
-  const copiedAt = repository ? populatedAt(repository) : 0;
+  const isCopy = repository && isFromPopulating(repository);
   let total = 0;
 
   const visitDirectory = async (directory: RawPath): Promise<string[]> => {
@@ -79,12 +77,12 @@ export async function filesWithNoCopy(worktree: Worktree, isSaved: (path: RawPat
     return [`${count(total - before, 'file')} in ${toText(directory)}/`];
   };
   const visit = async (path: RawPath): Promise<string[]> => {
-    if (DISPOSABLE.test(path)) return [];
+    if (pathKinds().isDisposable(path)) return [];
     try {
       const stats = statBelow(root, path);
       if (stats?.isDirectory()) return await visitDirectory(path);
       if (!stats || !(stats.isFile() || stats.isSymbolicLink())) return [];
-      if (isSaved(path) || stats.ctimeMs <= copiedAt || (await checkoutHas(worktree, path, stats))) return [];
+      if (isSaved(path) || isCopy?.(stats) || (await checkoutHas(worktree, path, stats))) return [];
     } catch (error) {
       // What cannot be read is not known to have a copy.
       if (!hasCode(error, 'EACCES', 'EPERM', 'ENAMETOOLONG')) throw error;

@@ -1,6 +1,6 @@
 // What a fresh worktree lacks before the project's tests can run: local settings and dependencies.
 import { execFile } from 'node:child_process';
-import { existsSync, lstatSync } from 'node:fs';
+import { existsSync, lstatSync, type Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, SandboxError } from '../../common/errors.js';
@@ -68,9 +68,10 @@ interface Population {
   reporter: Reporter;
 }
 
-/** When the worktree got its last copy, in ms. A file that has not changed since is only a copy. */
-export function populatedAt(worktree: HostRepository): number {
-  return worktree.files.stat(POPULATED)?.mtimeMs ?? 0;
+/** Whether a file was written while the worktree was being made, and so is only a copy. An older one was moved in. */
+export function isFromPopulating({ files }: HostRepository): (stats: Stats) => boolean {
+  const [began = 0, ended = 0] = ['commondir', POPULATED].map((name) => files.stat(name)?.mtimeMs);
+  return ({ ctimeMs }) => ctimeMs >= began && ctimeMs <= ended;
 }
 
 export async function populate({ from, to, destination, include, reporter }: Population): Promise<void> {

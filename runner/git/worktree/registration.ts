@@ -2,10 +2,10 @@
 // later git in the repository. So it is written and deleted elsewhere, and enters or leaves git's list by one rename.
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { removeTree } from '../../common/remove-tree.js';
 import { GitFiles } from '../files/git-files.js';
 import { isObjectId } from '../files/refs.js';
 import { HostRepository } from '../host/repository.js';
-import { removeTree } from './paths.js';
 import { saveSubmoduleCommits } from './submodules.js';
 import { registrationsOf, repositoryOf, withWorktreeList, type Worktree } from './worktrees.js';
 
@@ -64,14 +64,19 @@ export function unregister(worktree: Worktree): Promise<void> {
   });
 }
 
-/** For a worktree whose files were deleted by hand: keeps the commits that only its git directory leads to. */
-export async function saveRegisteredCommits(worktree: Worktree): Promise<void> {
+/**
+ * For a worktree whose files were deleted by hand: keeps the commits that only its git directory leads to.
+ * Returns, in words, those that have nowhere to go.
+ */
+export async function saveRegisteredCommits(worktree: Worktree): Promise<string[]> {
   const repository = repositoryOf(worktree.checkout);
+  const stranded: string[] = [];
   for (const gitDirectory of registrationsOf(worktree)) {
-    await saveSubmoduleCommits(worktree.name, gitDirectory, repository.gitDirectory);
+    stranded.push(...(await saveSubmoduleCommits(worktree.name, gitDirectory, repository.gitDirectory)));
     const head = await new HostRepository({ gitDirectory, commonDirectory: repository.commonDirectory }).head();
     if (isObjectId(head)) await keepRemoved(worktree, head);
   }
+  return stranded;
 }
 
 export const removedRef = ({ name }: Worktree): string => `refs/sandbox/removed/${name}`;

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
+import { removeTree } from '../../common/remove-tree.js';
 import type { Reporter } from '../../common/reporter.js';
 import { count, listSome } from '../../common/text.js';
 import { toRaw, type RawPath } from '../../common/raw-path.js';
@@ -10,7 +11,6 @@ import { closeJournal, removeDirectories, type Journal } from '../import/journal
 import { discardHalfMade } from './create.js';
 import { clearStaging } from './fast-forward.js';
 import { filesWithNoCopy, findInGit } from './no-copy.js';
-import { removeTree } from './paths.js';
 import { checkoutOfBranch, keepRemoved, removedRef, saveRegisteredCommits, unregister } from './registration.js';
 import { saveSubmoduleCommits } from './submodules.js';
 import { readWork, squashRef, withSquashed, withStaged } from './work.js';
@@ -76,8 +76,7 @@ async function readGitWork(worktree: Worktree): Promise<GitWork> {
   const stash = (await repository.refs()).has(repository.stashRef) ? repository.stashRef : undefined;
   if (stash) unmerged.push('a stash');
   for (const path of work.uncommitted) files.add(toRaw(path));
-  const submodules = await saveSubmoduleCommits(worktree.name, repository.gitDirectory, checkout.gitDirectory);
-  const stranded = submodules.map((path) => `unpushed commits in the submodule ${path}`);
+  const stranded = await saveSubmoduleCommits(worktree.name, repository.gitDirectory, checkout.gitDirectory);
   return { unmerged, stranded, commit, stash, files };
 }
 
@@ -126,7 +125,9 @@ export async function finishRemoval(worktree: Worktree): Promise<string[]> {
 async function setAside(worktree: Worktree, options: RemoveOptions): Promise<Removed> {
   const { force, reporter, pendingImports } = options;
   const work: GitWork =
-    conditionOf(worktree) === 'whole' ? await readGitWork(worktree) : { unmerged: [], stranded: [], files: new Set() };
+    conditionOf(worktree) === 'whole'
+      ? await readGitWork(worktree)
+      : { unmerged: [], stranded: await saveRegisteredCommits(worktree), files: new Set() };
   const saved = await options.saveFiles();
   const lost = [
     ...pendingImports.map(describeImport),
@@ -136,7 +137,6 @@ async function setAside(worktree: Worktree, options: RemoveOptions): Promise<Rem
   if (!force && work.unmerged.length + lost.length > 0) throw refusal(worktree, work.unmerged, lost);
   options.beforeRemoving();
   if (work.commit) await keepRemoved(worktree, work.commit);
-  if (conditionOf(worktree) === 'broken') await saveRegisteredCommits(worktree);
   if (lost.length > 0) reporter.notice(`with no copy, these go for good: ${listSome(lost, MOST_LISTED)}`);
   await removeTree(asidePath(worktree, 'removing'));
   renameSync(worktree.path, asidePath(worktree, 'removing'));
@@ -147,9 +147,9 @@ async function setAside(worktree: Worktree, options: RemoveOptions): Promise<Rem
 async function setAsideRemains(worktree: Worktree, { force, pendingImports }: RemoveOptions): Promise<Removed> {
   const removing = asidePath(worktree, 'removing');
   const isHalfMade = conditionOf(worktree) === 'half-made';
-  const lost = pendingImports.map(describeImport);
+  const stranded = isHalfMade || existsSync(removing) ? [] : await saveRegisteredCommits(worktree);
+  const lost = [...pendingImports.map(describeImport), ...stranded];
   if (!force && lost.length > 0) throw refusal(worktree, [], lost);
-  if (!isHalfMade && !existsSync(removing)) await saveRegisteredCommits(worktree);
   mkdirSync(removing, { recursive: true });
   await discardHalfMade(worktree);
   return { kept: [], lost };
@@ -166,7 +166,7 @@ export function removeWorktree(worktree: Worktree, options: RemoveOptions): Prom
     const { kept, lost } = await (hasFiles ? setAside : setAsideRemains)(worktree, options);
     for (const journal of options.pendingImports) {
       closeJournal(journal);
-      removeDirectories(journal);
+      await removeDirectories(journal);
     }
     return { kept: [...new Set([...kept, ...(await finishRemoval(worktree))])], lost };
   });

@@ -26,9 +26,9 @@ async function onlySeemingModified(repository: HostRepository, modified: readonl
   return untouched;
 }
 
-/** Changed and untracked paths. Git is kept out of submodules' files: what may run there is decided for each by itself. */
+/** Changed and untracked paths. A submodule counts only when it is at another commit. */
 export async function uncommittedPaths(repository: HostRepository): Promise<RawPath[]> {
-  const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
+  const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all'];
   const lines = await rawFields(repository, args);
   const modified = lines.filter((line) => line.startsWith(' M')).map((line) => line.slice(3));
   const unchanged = await onlySeemingModified(repository, modified);

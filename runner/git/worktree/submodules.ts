@@ -80,7 +80,7 @@ export async function cloneSubmodules(
 
 /**
  * Copies the commits of a worktree's submodules to the checkout's. `from` and `to` are git directories.
- * Returns the submodules that have unpushed commits and no clone there to take them.
+ * Returns, in words, the unpushed commits that have no clone there to take them.
  */
 export async function saveSubmoduleCommits(name: string, from: string, to: string): Promise<string[]> {
   const open = (gitDirectory: string): HostRepository =>
@@ -97,7 +97,7 @@ export async function saveSubmoduleCommits(name: string, from: string, to: strin
         locks: target.refLocks(refs.map(keptAs)),
       });
     } else if (await source.run(['rev-list', '-1', '--all', '--not', '--remotes', '--tags'])) {
-      stranded.push(path.replace('modules/', ''));
+      stranded.push(`unpushed commits in the submodule ${path.replace('modules/', '')}`);
     }
     stranded.push(...(await saveSubmoduleCommits(name, source.gitDirectory, target.gitDirectory)));
   }

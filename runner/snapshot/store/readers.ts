@@ -1,20 +1,18 @@
 // A patch is read at a person's pace, with no lock. Its reader has a directory in the store for as long as that takes.
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { unlessMissing } from '../../common/files.js';
-import { isAlive, thisProcess } from '../../common/owner.js';
+import { isMarkAlive, markOfThisProcess } from '../../common/owner.js';
 import type { Store } from './store.js';
 
 export function makeReaderDirectory(store: Store): string {
-  const { pid, started } = thisProcess();
   mkdirSync(store.file('readers'), { recursive: true });
-  return mkdtempSync(store.file('readers', `${pid}_${encodeURIComponent(started)}_`));
+  return mkdtempSync(store.file('readers', `${markOfThisProcess()}.`));
 }
 
 /** Clears what killed readers left. */
 export function hasReaders(store: Store): boolean {
   const living = (unlessMissing(() => readdirSync(store.file('readers'))) ?? []).filter((name) => {
-    const [pid, started = ''] = name.split('_');
-    if (isAlive({ pid: Number(pid), started: decodeURIComponent(started) })) return true;
+    if (isMarkAlive(name)) return true;
     rmSync(store.file('readers', name), { recursive: true, force: true });
     return false;
   });
