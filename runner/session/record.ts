@@ -6,10 +6,10 @@ import { thisProcess } from '../common/owner.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import { refuseSecondSession } from '../engine/one-session.js';
-import { projectDirectory } from '../state/projects.js';
 import { checkoutOf, listLiveSessions, saveSession, type SessionRecord } from '../state/sessions.js';
+import { sharedDirectory, workspaceOf } from '../state/workspace.js';
 
-type Draft = Pick<SessionRecord, 'project' | 'worktree' | 'engine' | 'command' | 'agent'> & { name?: string };
+export type Draft = Pick<SessionRecord, 'project' | 'worktree' | 'engine' | 'command' | 'agent'> & { name?: string };
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_./-]{0,63}$/u;
 
@@ -20,17 +20,18 @@ export function checkName(name: string): void {
 
 /** Stores a new session's record, unless a running one has its name. */
 export function registerSession(draft: Draft, reporter: Reporter): Promise<SessionRecord> {
-  return withLock(projectDirectory(checkoutOf(draft), 'starting'), () => {
+  const workspace = workspaceOf(draft);
+  return withLock(sharedDirectory(workspace, 'starting'), () => {
     const id = randomBytes(4).toString('hex');
     const name = draft.name ?? `${basename(draft.command[0] ?? 'session').slice(0, 24)}-${id.slice(0, 4)}`;
-    const running = listLiveSessions().filter((other) => checkoutOf(other) === checkoutOf(draft));
+    const running = listLiveSessions().filter((other) => checkoutOf(other) === workspace.checkout);
     if (running.some((other) => other.name === name)) {
       const shown = printable(name);
       throw new SandboxError(`session ${shown} is already running. Join it with \`sandbox attach ${shown}\`.`);
     }
     // Again under the lock, for two that start together.
     refuseSecondSession(draft.engine);
-    const neighbour = running.find((other) => other.project === draft.project);
+    const neighbour = running.find((other) => other.project === workspace.hostPath);
     if (neighbour) {
       reporter.notice(
         `session ${printable(neighbour.name)} is also working here, and a rollback of one undoes both. --worktree NAME gives each its own copy.`,

@@ -14,7 +14,7 @@ import { directoryIdentity, hasLeft, recordedIdentity } from './place.js';
 export interface SessionRecord {
   id: string;
   name: string;
-  /** The writable tree: the worktree, in a worktree session. */
+  /** The writable tree on the host: the worktree, in a worktree session. `workspaceOf` gives the other roots. */
   project: string;
   /** Set by `--worktree`: its name, and the checkout that it was made from. */
   worktree?: { name: string; checkout: string };

@@ -6,14 +6,14 @@ import { printable } from '../common/text.js';
 import type { Host } from '../host/host.js';
 
 /** Where daemons keep their sockets. A read-only mount does not stop a connection. */
-const LIVE_DIRECTORIES = ['/run', '/var/run', '/private/var/run', '/proc', '/sys', '/dev'];
+const DAEMON_DIRECTORIES = ['/run', '/var/run', '/private/var/run', '/proc', '/sys', '/dev'];
 const SYSTEM_DIRECTORIES = ['/etc', '/usr', '/var', '/tmp', '/var/tmp', '/opt', '/boot'];
-/** Removable drives, and shared memory. */
+/** Removable drives and shared memory lie below those, but hold ordinary files. */
 const DATA_DIRECTORIES = ['/run/media', '/dev/shm'];
 
-function isLive(path: string): boolean {
+function reachesDaemons(path: string): boolean {
   if (DATA_DIRECTORIES.some((data) => path !== data && isWithin(path, data))) return false;
-  return LIVE_DIRECTORIES.some((live) => isWithin(live, path) || isWithin(path, live));
+  return DAEMON_DIRECTORIES.some((place) => isWithin(place, path) || isWithin(path, place));
 }
 
 export function checkProject(project: string, home: string, state: string): void {
@@ -24,7 +24,7 @@ export function checkProject(project: string, home: string, state: string): void
     const which = home === project ? 'is' : 'holds';
     throw new SandboxError(`${name} ${which} your home directory, whose keys and settings would be writable. ${fix}`);
   }
-  if (SYSTEM_DIRECTORIES.includes(project) || isLive(project)) {
+  if (SYSTEM_DIRECTORIES.includes(project) || reachesDaemons(project)) {
     throw new SandboxError(`${name} is a system directory, and cannot be the project. ${fix}`);
   }
   if (isWithin(state, project)) {
@@ -43,7 +43,7 @@ export function checkMount({ env }: Host, path: string, home: string, state: str
   if (real === undefined) return refuse('it does not exist');
   const stat = statSync(real);
   const daemon = /^unix:\/\/(.+)/.exec(env.DOCKER_HOST ?? '')?.[1];
-  if (isLive(real) || (daemon && isWithin(daemon, real)) || !(stat.isFile() || stat.isDirectory())) {
+  if (reachesDaemons(real) || (daemon && isWithin(daemon, real)) || !(stat.isFile() || stat.isDirectory())) {
     refuse('a socket or device works even when read-only. Use --reach for a service');
   }
   if (isWithin(home, real)) refuse('it holds your whole home directory. Mount the directories that are needed');

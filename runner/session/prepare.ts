@@ -1,0 +1,103 @@
+// The first half of a session's start: checks and choices. It holds nothing that must be released.
+import { realpathSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { planLaunch, type Launch } from '../agents/launch.js';
+import type { Setup } from '../channel/protocol.js';
+import { SandboxError } from '../common/errors.js';
+import { unlessMissing } from '../common/files.js';
+import type { Reporter } from '../common/reporter.js';
+import { printable } from '../common/text.js';
+import { loadSettings, type Settings } from '../config/settings.js';
+import { chooseEngine } from '../engine/choose.js';
+import type { Toolchain } from '../engine/engine.js';
+import type { Host } from '../host/host.js';
+import { settleProject } from '../move/settle.js';
+import { findProject } from '../state/find-project.js';
+import { keepReserve, stateDirectory, stateHome } from '../state/home.js';
+import type { Workspace } from '../state/workspace.js';
+import { checkMount, checkProject } from '../workspace/boundaries.js';
+import { ensureWorkspace, startingDirectory } from '../workspace/ensure.js';
+import { projectSecrets } from '../workspace/secrets.js';
+import { localeOf } from './environment.js';
+import { checkName, type Draft } from './record.js';
+
+export interface SessionRequest {
+  host: Host;
+  /** The project is the checkout that holds this directory, and commands start here. */
+  directory: string;
+  /** What will run. It picks the agent's profile and the toolchain. */
+  command: string[];
+  name?: string;
+  worktree?: string;
+  flags?: Partial<Settings>;
+  policyFiles?: readonly string[];
+  reporter: Reporter;
+}
+
+export interface Prepared {
+  workspace: Workspace;
+  /** Where commands start, inside. */
+  cwd: string;
+  settings: Settings;
+  launch: Launch;
+  toolchain: Toolchain;
+  /** What the supervisor is told. */
+  setup: Setup;
+  draft: Draft;
+}
+
+const LEAST_MEMORY = 16 * 2 ** 20;
+
+const real = (path: string): string => unlessMissing(() => realpathSync(path)) ?? resolve(path);
+
+function realDirectory(directory: string): string {
+  if (unlessMissing(() => statSync(directory))?.isDirectory()) return realpathSync(directory);
+  throw new SandboxError(`${printable(directory)} is not a directory.`);
+}
+
+/** Refuses settings that no session could start with, and gives each `--mount` its real path. */
+function checkSettings(settings: Settings, host: Host, home: string): Settings {
+  const mounts = settings.mounts.map((path) => checkMount(host, path, home, real(stateDirectory())));
+  if (settings.memoryBytes !== undefined && settings.memoryBytes < LEAST_MEMORY)
+    throw new SandboxError(`nothing can start in ${settings.memoryBytes} bytes of memory. Give a size such as 4GB.`);
+  return { ...settings, mounts };
+}
+
+export async function prepareSession(request: SessionRequest): Promise<Prepared> {
+  const { host, command, flags, policyFiles, reporter } = request;
+  const directory = realDirectory(request.directory);
+  const checkout = findProject(directory);
+  const home = real(host.home);
+  const name = request.name ?? request.worktree;
+  if (name !== undefined) checkName(name);
+  checkProject(checkout, home, real(stateHome()));
+  keepReserve();
+  await settleProject(checkout, { isStarting: true });
+
+  const loaded = await loadSettings({ host, project: checkout, flags, policyFiles });
+  for (const notice of loaded.notices) reporter.notice(notice);
+  const settings = checkSettings(loaded.settings, host, home);
+  const engine = await chooseEngine({ ...settings, worktree: request.worktree }, { host, project: checkout, reporter });
+
+  const worktree = request.worktree === undefined ? undefined : { name: request.worktree, checkout };
+  const workspace = await ensureWorkspace({ checkout, worktree, include: settings.worktreeInclude, reporter });
+  const { hostPath, insidePath } = workspace;
+  const launch = planLaunch({ command, project: insidePath, home, hostEnv: host.env });
+
+  const { image, dockerfile, model } = settings;
+  const secrets = projectSecrets([hostPath, checkout], settings.show);
+  const toolchain = await engine.prepare(
+    { project: hostPath, program: launch.command[0], agent: launch.install, image, dockerfile, secrets },
+    reporter,
+  );
+  const locale = localeOf(host.env);
+  return {
+    workspace,
+    cwd: startingDirectory(workspace, directory),
+    settings,
+    launch,
+    toolchain,
+    setup: { project: insidePath, home, locale, policy: loaded.policy, model, denySetuid: host.uid === 0 },
+    draft: { name, project: hostPath, worktree, engine: engine.name, command, agent: launch.agent?.name },
+  };
+}
