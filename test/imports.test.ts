@@ -9,6 +9,7 @@ const SERVICES = [
   'channel',
   'classifier',
   'config',
+  'container',
   'engine',
   'git',
   'hooks',
@@ -28,16 +29,17 @@ const MAY_IMPORT = {
   channel: ['classifier'],
   supervisor: ['channel', 'classifier'],
   audit: ['classifier', 'state'],
-  config: ['classifier', 'engine', 'state'],
+  container: [],
+  config: ['classifier', 'container', 'engine', 'state'],
   hooks: ['agents', 'audit', 'classifier', 'config', 'state'],
-  team: ['channel', 'config', 'engine', 'git', 'snapshot', 'state', 'supervisor'],
-  engine: ['channel', 'state', 'team'],
+  team: ['channel', 'container', 'git', 'state', 'supervisor'],
+  engine: ['channel', 'container', 'state', 'team'],
   git: ['state'],
   snapshot: ['config', 'git', 'state'],
   move: ['engine', 'git', 'snapshot', 'state'],
-  network: ['audit', 'channel', 'config', 'engine', 'state'],
-  agents: ['channel', 'engine', 'network', 'state'],
-  workspace: ['config', 'engine', 'git', 'snapshot', 'state'],
+  network: ['audit', 'channel', 'config', 'container', 'state'],
+  agents: ['channel', 'container', 'engine', 'network', 'state'],
+  workspace: ['config', 'container', 'engine', 'git', 'snapshot', 'state'],
   session: SERVICES,
   sdk: [...SERVICES, 'session'],
   server: [...SERVICES, 'session'],
@@ -45,6 +47,7 @@ const MAY_IMPORT = {
   cli: [...SERVICES, 'session', 'server', 'supervisor', 'team'],
 };
 
+const FILES = readdirSync(RUNNER, { recursive: true, encoding: 'utf8' }).filter((file) => /\.tsx?$/.test(file));
 const partOf = (file) => file.split('/')[0];
 
 function importsOf(file) {
@@ -58,8 +61,7 @@ function importsOf(file) {
 }
 
 test('imports point one way', () => {
-  const files = readdirSync(RUNNER, { recursive: true, encoding: 'utf8' }).filter((file) => /\.tsx?$/.test(file));
-  const edges = files.flatMap((from) => importsOf(from).map(({ file }) => [from, file]));
+  const edges = FILES.flatMap((from) => importsOf(from).map(({ file }) => [from, file]));
   const wrong = edges.filter(
     ([from, to]) =>
       ![
@@ -69,7 +71,7 @@ test('imports point one way', () => {
         ...MAY_IMPORT[partOf(from)],
       ].includes(partOf(to)),
   );
-  expect(edges.length).toBeGreaterThan(files.length);
+  expect(edges.length).toBeGreaterThan(FILES.length);
   expect(wrong).toEqual([]);
 });
 
@@ -95,10 +97,56 @@ test.each(['cli', 'server'])('%s/ reaches a session only through session/api', (
   expect(files.filter(signalsAnother)).toEqual([]);
 });
 
-test.each(['cli/check.ts', 'cli/hook.ts'])('%s never loads a session', (entry) => {
+test.each(['cli/check.ts', 'cli/hook.ts'])('%s never loads a session or an engine', (entry) => {
   const loaded = new Set([entry]);
   for (const file of loaded) for (const next of importsOf(file)) if (!next.isType) loaded.add(next.file);
   const parts = [...loaded].map(partOf);
   expect(parts).toContain('classifier');
   expect(parts).not.toContain('session');
+  expect([...loaded].filter((file) => partOf(file) === 'engine')).toEqual(['engine/table.ts']);
+});
+
+/** Each circle that a walk of the graph meets, as text. */
+function circlesAmong(nodes, next) {
+  const circles = [];
+  const done = new Set();
+  function visit(node, path) {
+    if (path.includes(node)) circles.push([...path.slice(path.indexOf(node)), node].join(' > '));
+    if (path.includes(node) || done.has(node)) return;
+    for (const other of next(node)) visit(other, [...path, node]);
+    done.add(node);
+  }
+  for (const node of nodes) visit(node, []);
+  return circles;
+}
+
+test('no top-level folders may import each other in a circle', () => {
+  expect(circlesAmong(Object.keys(MAY_IMPORT), (part) => MAY_IMPORT[part])).toEqual([]);
+});
+
+test('no files import each other in a circle', () => {
+  const next = (from) => (FILES.includes(from) ? importsOf(from).map(({ file }) => file) : []);
+  expect(circlesAmong(FILES, next)).toEqual([]);
+});
+
+test('outside team/, only the table of engines and the entry files of verbs know of Compose', () => {
+  const knowsOfIt = (file) =>
+    /\b(compose|keeper)\b/i.test(readFileSync(join(RUNNER, file), 'utf8')) ||
+    importsOf(file).some((next) => partOf(next.file) === 'team');
+  expect(FILES.filter((file) => partOf(file) !== 'team' && knowsOfIt(file)).sort()).toEqual([
+    'cli/init.ts',
+    'cli/keeper.ts',
+    'cli/supervise.ts',
+    'cli/support/verbs.ts',
+    'cli/trust.ts',
+    'engine/load.ts',
+    'engine/table.ts',
+  ]);
+});
+
+test('no code outside engine/ picks an engine by its name', () => {
+  const namesOne = (file) => /'(docker|bwrap)'/.test(readFileSync(join(RUNNER, file), 'utf8'));
+  // The classifier knows them as programs that a command may run.
+  const others = FILES.filter((file) => !['engine', 'classifier'].includes(partOf(file)));
+  expect(others.filter(namesOne)).toEqual([]);
 });

@@ -5,7 +5,7 @@ import { ignoring } from '../common/debug.js';
 import { messageOf } from '../common/errors.js';
 import { printable } from '../common/text.js';
 import { loadSettings } from '../config/load.js';
-import type { EngineContext, Health } from '../engine/engine.js';
+import type { EngineContext, Health } from '../container/contract.js';
 import { checkKernel, thisKernel } from '../engine/kernel.js';
 import { loadDriver } from '../engine/load.js';
 import { engineHas, enginesOffered, type EngineName } from '../engine/table.js';

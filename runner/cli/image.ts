@@ -1,6 +1,8 @@
 import { LAUNCH_PROFILES } from '../agents/registry.js';
 import { SandboxError } from '../common/errors.js';
+import { projectSettingsFiles } from '../config/layers.js';
 import { loadSettings } from '../config/load.js';
+import type { SettingsFiles } from '../container/contract.js';
 import { IMAGE_ENGINES } from '../engine/choose.js';
 import { loadDriver } from '../engine/load.js';
 import { readHost } from '../host/host.js';
@@ -28,7 +30,15 @@ export const main = defineVerb({
     for (const notice of notices) reporter.notice(notice);
     const { image, dockerfile } = settings;
     const secrets = projectSecrets([project], settings.show);
-    const request = { project, image, dockerfile, secrets, agent: LAUNCH_PROFILES.find(({ name }) => name === agent) };
+    const settingsFiles = (): Promise<SettingsFiles> => projectSettingsFiles(host, project);
+    const request = {
+      project,
+      image,
+      dockerfile,
+      secrets,
+      settingsFiles,
+      agent: LAUNCH_PROFILES.find(({ name }) => name === agent),
+    };
     const engine = IMAGE_ENGINES.find((name) => name === settings.engine) ?? IMAGE_ENGINES[0]!;
     const { buildImage } = await loadDriver(engine);
     if (!buildImage) throw new SandboxError(`${engine} builds no image ahead of a run.`);

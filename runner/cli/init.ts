@@ -3,8 +3,16 @@ import { dirname, join } from 'node:path';
 import { writeAtomic } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
 import { printable } from '../common/text.js';
-import { SCHEMA_NAME, SETTINGS_NAME, userSettingsPath } from '../config/layers.js';
-import { readHost } from '../host/host.js';
+import {
+  namedPaths,
+  projectSettingsFiles,
+  readLayer,
+  SCHEMA_NAME,
+  SETTINGS_NAME,
+  userSettingsPath,
+} from '../config/layers.js';
+import { valuesOf } from '../config/values.js';
+import { readHost, type Host } from '../host/host.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb } from './support/define-verb.js';
 import { say } from './support/output.js';
@@ -17,6 +25,18 @@ function writeSettings(path: string): void {
     return say(`${printable(path)} is already there, and is unchanged. ${SCHEMA_NAME} is up to date.`);
   writeFileSync(path, readFileSync(packageFile('dist', SETTINGS_NAME)), { flag: 'wx' });
   say(`wrote ${printable(path)}, and ${SCHEMA_NAME} for your editor.`);
+}
+
+async function addTeamEnvironment(host: Host, project: string): Promise<void> {
+  const path = join(project, SETTINGS_NAME);
+  const layer = await readLayer(host, path);
+  const { initCompose } = await import('../team/init/init.js');
+  const lines = await initCompose(project, {
+    sharedFiles: [path, ...(layer ? namedPaths(layer) : [])],
+    allFiles: (await projectSettingsFiles(host, project)).all,
+    limits: layer ? valuesOf(layer) : {},
+  });
+  for (const line of lines) say(line);
 }
 
 export const main = defineVerb({
@@ -32,11 +52,8 @@ export const main = defineVerb({
     }),
   async run({ user, compose }) {
     const project = findProject(process.cwd());
-    writeSettings(user ? userSettingsPath(readHost()) : join(project, SETTINGS_NAME));
-    if (!compose) return;
-    const file = await (await import('../team/init/init.js')).initCompose(project);
-    say(`${file} has the keeper and dev services, and .sandbox/ their image. Commit both. Then each teammate runs:`);
-    say('  SANDBOX_USER=$(id -u):$(id -g) docker compose up --detach --wait');
-    say('  docker compose exec keeper sandbox run -- claude');
+    const host = readHost();
+    writeSettings(user ? userSettingsPath(host) : join(project, SETTINGS_NAME));
+    if (compose) await addTeamEnvironment(host, project);
   },
 });

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { isWithin, unlessMissing } from '../common/files.js';
 import { printable } from '../common/text.js';
+import type { SettingsFiles } from '../container/contract.js';
 import type { Host } from '../host/host.js';
 import { parseOnce } from './parse-cache.js';
 import type { PolicyLayer } from './policy-schema.js';
@@ -74,6 +75,12 @@ export function policyPaths(layer: Layer): string[] {
 export function namedPaths(layer: Layer): string[] {
   const { dockerfile } = layer.content;
   return [...policyPaths(layer), ...(dockerfile === undefined ? [] : [pathFrom(layer, dockerfile)])];
+}
+
+export async function projectSettingsFiles(host: Host, project: string): Promise<SettingsFiles> {
+  const [shared, personal] = [join(project, SETTINGS_NAME), join(project, MEMBER_SETTINGS_NAME)];
+  const layers = await Promise.all([shared, personal].map((path) => readLayer(host, path)));
+  return { personal, all: [shared, personal, ...layers.flatMap((layer) => (layer ? namedPaths(layer) : []))] };
 }
 
 export function textsOf(layer: Layer): Texts {

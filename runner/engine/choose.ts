@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { readText, writeAtomic } from '../common/files.js';
 import { projectDirectory } from '../state/projects.js';
-import type { Engine, EngineContext } from './engine.js';
+import type { Engine, EngineContext } from '../container/contract.js';
 import { loadDriver } from './load.js';
 import { refuseSecondSession } from './one-session.js';
 import { builtInEngine, type EngineChoice, engineHas, type EngineName, SELECTABLE_ENGINES } from './table.js';

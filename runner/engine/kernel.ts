@@ -2,7 +2,7 @@
 import { attempt } from '../common/debug.js';
 import { readText } from '../common/files.js';
 import { readSysctl } from './bwrap/diagnosis.js';
-import type { Health } from './engine.js';
+import type { Health } from '../container/contract.js';
 
 export interface Kernel {
   release: string;

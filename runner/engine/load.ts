@@ -1,5 +1,5 @@
 // The code of each engine in table.ts, loaded only when it is wanted.
-import type { EngineDriver } from './engine.js';
+import type { EngineDriver } from '../container/contract.js';
 import type { EngineName } from './table.js';
 
 const DRIVERS: Record<EngineName, () => Promise<{ driver: EngineDriver }>> = {

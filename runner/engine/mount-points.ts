@@ -6,7 +6,7 @@ import type { Bind, Mount } from '../common/mount.js';
 import { printable } from '../common/text.js';
 
 function makeMountPoint({ source, target }: Bind, names: string[], isFile: boolean): void {
-  // A private home stands in for another path. A project, also a worktree in our state, is the user's.
+  // We may move things aside in the private home, which is mounted at another path than its own, but never in a project.
   const isOurs = source !== target;
   let path = source;
   for (const [index, name] of names.entries()) {

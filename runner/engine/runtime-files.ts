@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import { packageFile } from '../common/package-files.js';
-import { RUNTIME_DIRECTORY } from './engine.js';
+import { RUNTIME_DIRECTORY } from '../container/contract.js';
 
 /** What follows `node` to start the supervisor. */
 export const SUPERVISOR_ARGUMENTS = [`${RUNTIME_DIRECTORY}/dist/sandbox.cjs`, 'supervise'];

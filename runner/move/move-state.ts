@@ -1,25 +1,11 @@
 // A move is planned whole and stored before its first step. Each step can be repeated, so the next command finishes it.
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import * as v from 'valibot';
 import { flushToDisk, writeAtomic } from '../common/files.js';
 import { readOrRefuse } from '../common/stored.js';
 import { stateHome } from '../state/home.js';
-import { renamesSchema } from '../state/place.js';
-import { planMove } from './plan.js';
+import { moveSchema, planMove } from './plan.js';
 import { relinkWorktree } from './relink.js';
-
-const moveSchema = v.object({
-  version: v.literal(1),
-  /** Within our state, in this order. */
-  renames: renamesSchema,
-  /** Each file's path after the renames, and its new text. */
-  writes: v.array(v.tuple([v.string(), v.string()])),
-  worktrees: v.array(v.string()),
-  /** Where the project is now, or a path where nothing is. */
-  project: v.string(),
-});
-export type Move = v.InferOutput<typeof moveSchema>;
 
 const moveFile = (): string => join(stateHome(), 'move.json');
 

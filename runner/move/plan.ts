@@ -16,13 +16,24 @@ import {
   readPlace,
   recordedIdentity,
   renamePath,
+  renamesSchema,
   waysBack,
   type Renames,
 } from '../state/place.js';
 import { projectKey } from '../state/projects.js';
 import { checkoutOf, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
-import type { Move } from './move-state.js';
 
+export const moveSchema = v.object({
+  version: v.literal(1),
+  /** Within our state, in this order. */
+  renames: renamesSchema,
+  /** Each file's path after the renames, and its new text. */
+  writes: v.array(v.tuple([v.string(), v.string()])),
+  worktrees: v.array(v.string()),
+  /** Where the project is now, or a path where nothing is. */
+  project: v.string(),
+});
+type Move = v.InferOutput<typeof moveSchema>;
 type Write = Move['writes'][number];
 
 const anyObject = v.looseObject({});

@@ -1,5 +1,5 @@
 import type { SeedFile } from '../channel/inside.js';
-import { RUNTIME_DIRECTORY } from '../engine/engine.js';
+import { RUNTIME_DIRECTORY } from '../container/contract.js';
 import type { Certificates } from './certificates.js';
 import { GATEWAY, GATEWAY_URL } from './endpoint.js';
 import type { UserRegistries } from '../host/registries.js';

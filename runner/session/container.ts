@@ -3,7 +3,7 @@ import type { Setup } from '../channel/protocol.js';
 import { ignoring } from '../common/debug.js';
 import type { Mount } from '../common/mount.js';
 import type { Settings } from '../config/settings.js';
-import type { Toolchain } from '../engine/engine.js';
+import type { Toolchain } from '../container/contract.js';
 import type { Survey } from '../snapshot/survey.js';
 import { openView, type ViewRequest, type WorkspaceView } from '../workspace/view.js';
 import { connectInside, type GateEvent, type Inside } from './inside.js';

@@ -1,4 +1,4 @@
-import type { Toolchain } from '../engine/engine.js';
+import type { Toolchain } from '../container/contract.js';
 import type { Host } from '../host/host.js';
 
 /** All that comes in from the host unasked: how to draw, and in which language and time zone. */

@@ -9,7 +9,7 @@ import { Holders, InsideEvent, type Answer, type Preparation, type Setup } from 
 import { SandboxError } from '../common/errors.js';
 import type { Holder, Watched } from '../common/holders.js';
 import { printable } from '../common/text.js';
-import type { Container } from '../engine/engine.js';
+import type { Container } from '../container/contract.js';
 
 export type GateEvent = Extract<InsideEvent, { type: 'judged' | 'held' | 'withdrawn' }>;
 

@@ -7,9 +7,10 @@ import { SandboxError } from '../common/errors.js';
 import { unlessMissing } from '../common/files.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
+import { projectSettingsFiles } from '../config/layers.js';
 import { loadSettings, type Settings } from '../config/settings.js';
 import { chooseEngine } from '../engine/choose.js';
-import type { Toolchain } from '../engine/engine.js';
+import type { SettingsFiles, Toolchain } from '../container/contract.js';
 import type { Host } from '../host/host.js';
 import { settleProject } from '../move/settle.js';
 import { findProject } from '../state/find-project.js';
@@ -86,8 +87,9 @@ export async function prepareSession(request: SessionRequest): Promise<Prepared>
 
   const { image, dockerfile, model } = settings;
   const secrets = projectSecrets([hostPath, checkout], settings.show);
+  const settingsFiles = (): Promise<SettingsFiles> => projectSettingsFiles(host, checkout);
   const toolchain = await engine.prepare(
-    { project: hostPath, program: launch.command[0], agent: launch.install, image, dockerfile, secrets },
+    { project: hostPath, program: launch.command[0], agent: launch.install, image, dockerfile, secrets, settingsFiles },
     reporter,
   );
   const locale = localeOf(host.env);

@@ -27,7 +27,7 @@ export interface ComposeFile {
   content: ComposeContent;
 }
 
-export function leftAlone(path: string, why: string): SandboxError {
+export function cannotEdit(path: string, why: string): SandboxError {
   return new SandboxError(printable(`${path} is left as it was: ${why}`));
 }
 
@@ -35,19 +35,19 @@ export function parseComposeFile(path: string, text: string): ComposeFile {
   // Compose ends a line at a lone CR too.
   const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), { logLevel: 'error', merge: true });
   const [error] = document.errors;
-  if (error?.code === 'MULTIPLE_DOCS') throw leftAlone(path, 'it holds more than one YAML document. Join them.');
-  if (error) throw leftAlone(path, error.message.split('\n')[0]!.replace(/:$/, '.'));
+  if (error?.code === 'MULTIPLE_DOCS') throw cannotEdit(path, 'it holds more than one YAML document. Join them.');
+  if (error) throw cannotEdit(path, error.message.split('\n')[0]!.replace(/:$/, '.'));
   try {
     return { text, document, content: document.toJS({ maxAliasCount: 10_000 }) ?? {} };
   } catch (cause) {
-    throw leftAlone(path, messageOf(cause));
+    throw cannotEdit(path, messageOf(cause));
   }
 }
 
 /** An absent file is an empty one. */
 export function readComposeFile(path: string): ComposeFile {
   const bytes = unlessMissing(() => readFileSync(path)) ?? Buffer.alloc(0);
-  if (!isUtf8(bytes)) throw leftAlone(path, 'it is not UTF-8. Save it as that.');
+  if (!isUtf8(bytes)) throw cannotEdit(path, 'it is not UTF-8. Save it as that.');
   return parseComposeFile(path, bytes.toString());
 }
 

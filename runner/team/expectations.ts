@@ -17,20 +17,20 @@ export interface Expectation extends ExpectedMount {
 export const STAGING = join(TEAM.project, '.git/sandbox');
 
 /** Written in place: `dev` may have this very file mounted. */
-export function provide(path: string, content: string | Buffer): string {
+export function writeInPlace(path: string, content: string | Buffer): string {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content, { mode: 0o644 });
   return path;
 }
 
-/** Where Compose can get at the source of a bind. */
-function reachable(source: string, target: string): string {
+/** A path from which dev can get a bind's source. A source that only the keeper sees is first copied to one. */
+function sourceForDev(source: string, target: string): string {
   if ([TEAM.project, ...Object.values(TEAM.volumes)].some((place) => isWithin(source, place))) return source;
   if (isWithin(target, TEAM.project)) {
     const name = createHash('sha256').update(target).digest('hex').slice(0, 16);
-    return provide(join(STAGING, 'masks', name), readFileSync(source));
+    return writeInPlace(join(STAGING, 'masks', name), readFileSync(source));
   }
-  // What the keeper makes for every session has a link of the image at its place. The user mounts all else.
+  // For each file that the keeper makes, the image has a link into the shared volume. Any other is the user's to mount.
   const shared = join(TEAM.shared, target);
   if (!statOf(target)?.isSymbolicLink() || readlinkSync(target) !== shared || source === shared) return source;
   cpSync(source, shared, { recursive: true });
@@ -40,7 +40,7 @@ function reachable(source: string, target: string): string {
 export function expectationOf(mount: Mount): Expectation {
   if (mount.kind !== 'bind') return { target: mount.target, writable: true };
   const { target, writable } = mount;
-  const source = reachable(realpathSync(mount.source), target);
+  const source = sourceForDev(realpathSync(mount.source), target);
   const identity = identityOf(statSync(source, { bigint: true }));
   return {
     target,

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { Duplex, PassThrough } from 'node:stream';
 import { jsonFrame, readFrames } from '../channel/frames.js';
 import { nextMessage } from '../channel/link.js';
+import { ignoring } from '../common/debug.js';
 
 export interface ExpectedMount {
   target: string;
@@ -30,11 +31,18 @@ export async function receive(socket: Socket): Promise<unknown> {
   return nextMessage(frames).finally(() => frames.return());
 }
 
-/** A stream that a link may destroy while the socket stays open: its closing means that no process runs any more. */
-export function shield(socket: Socket): Duplex {
+/**
+ * The socket as a stream that a session may destroy without closing the socket itself. Only dev closes that, once it
+ * has killed every process, which is how the keeper knows that none runs.
+ */
+export function sessionStream(socket: Socket): Duplex {
   const [readable, writable] = [new PassThrough(), new PassThrough()];
-  socket.on('close', () => readable.writableEnded || readable.end()).pipe(readable);
+  socket.pipe(readable);
+  socket.on('close', () => {
+    if (!readable.writableEnded) readable.end();
+  });
+  // Unread data would keep the socket from closing.
   readable.on('close', () => socket.resume());
   writable.pipe(socket, { end: false });
-  return Duplex.from({ readable, writable }).on('error', () => {});
+  return Duplex.from({ readable, writable }).on('error', ignoring('whoever reads the stream sees it end'));
 }

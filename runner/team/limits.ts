@@ -1,7 +1,7 @@
 // Only Compose can set a limit on `dev`. A session that asks for a lower one does not run without it.
 import type { MountReport } from './handshake.js';
 import { SandboxError } from '../common/errors.js';
-import type { Limits } from '../engine/engine.js';
+import type { Limits } from '../container/contract.js';
 
 const LIMITS = [
   { limit: 'memoryBytes', what: 'memory', key: 'mem_limit' },

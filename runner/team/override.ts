@@ -14,7 +14,7 @@ const MARK = 'x-sandbox';
 type Wanted = Pick<Expectation, 'source' | 'target' | 'writable'>;
 
 /** Compose would read `$` as the start of a variable. */
-const literal = (text: string): string => text.replaceAll('$', '$$$$');
+const escapeDollars = (text: string): string => text.replaceAll('$', '$$$$');
 
 interface BindEntry {
   type: 'bind';
@@ -27,7 +27,13 @@ interface BindEntry {
 /** In this long form a missing source is an error, where the short form would create a directory. */
 export function bindEntry({ source, target, writable }: Wanted): BindEntry {
   const bind = { create_host_path: false };
-  return { type: 'bind', source: `./${literal(source ?? '')}`, target: literal(target), read_only: !writable, bind };
+  return {
+    type: 'bind',
+    source: `./${escapeDollars(source ?? '')}`,
+    target: escapeDollars(target),
+    read_only: !writable,
+    bind,
+  };
 }
 
 function overrideName(): string {
@@ -52,7 +58,7 @@ export function updateOverride(expected: Expectation[], unmet: string[]): string
   const ours = volumes.items.filter((item) => isMap(item) && item.has(MARK));
   const listed = ours.map((item) => (isMap(item) ? item.get('target') : undefined));
   const needed = expected.filter(
-    ({ source, target }) => source && (unmet.includes(target) || listed.includes(literal(target))),
+    ({ source, target }) => source && (unmet.includes(target) || listed.includes(escapeDollars(target))),
   );
   if (needed.length + ours.length === 0) return undefined;
 

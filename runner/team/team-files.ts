@@ -5,8 +5,6 @@ import { SandboxError } from '../common/errors.js';
 import { isWithin, unlessMissing } from '../common/files.js';
 import { bind, type Bind } from '../common/mount.js';
 import { printable } from '../common/text.js';
-import { MEMBER_SETTINGS_NAME, namedPaths, readLayer, SETTINGS_NAME } from '../config/layers.js';
-import type { Host } from '../host/host.js';
 import { includedBy, readComposeFile } from './compose-file.js';
 
 /** In the order in which Compose looks for them. */
@@ -19,7 +17,7 @@ export const OVERRIDE_FILES = [
 ];
 /** Where `init --compose` puts the image's sources. */
 export const IMAGE_DIRECTORY = '.sandbox';
-/** Where they are in sandbox's own repository. */
+/** Where the image's sources are in sandbox's own repository. */
 const TOP_LEVEL_IMAGE = ['Dockerfile', '.dockerignore', 'images'];
 /** Compose reads its variables from here. */
 export const ENV_FILE = '.env';
@@ -30,7 +28,7 @@ export function composeFileName(project: string): string {
   return COMPOSE_FILES.find((name) => statOf(join(project, name))) ?? 'compose.yaml';
 }
 
-/** Absolute paths: those that Compose looks for, and those that they draw in. Some are absent. */
+/** The files that Compose looks for, and those that they include, as absolute paths. Some are absent. */
 export function composeFiles(project: string): string[] {
   const paths = new Set([...COMPOSE_FILES, ...OVERRIDE_FILES].map((name) => join(project, name)));
   for (const path of paths) {
@@ -40,15 +38,12 @@ export function composeFiles(project: string): string[] {
   return [...paths];
 }
 
-/** Absolute paths. Some are absent. */
-export async function teamFiles(host: Host, project: string): Promise<string[]> {
-  const settings = [SETTINGS_NAME, MEMBER_SETTINGS_NAME].map((name) => join(project, name));
-  const layers = await Promise.all(settings.map((path) => readLayer(host, path)));
-  const named = layers.flatMap((layer) => (layer ? namedPaths(layer) : []));
+/** Every file that decides the environment, as an absolute path. Some are absent. */
+export function teamFiles(project: string, settingsFiles: string[]): string[] {
   const { services } = readComposeFile(join(project, composeFileName(project))).content;
   const image = services?.keeper?.build?.context === '.' ? TOP_LEVEL_IMAGE : [IMAGE_DIRECTORY];
   const others = [...image, ENV_FILE].map((name) => join(project, name));
-  return [...new Set([...composeFiles(project), ...settings, ...named, ...others])].filter((path) =>
+  return [...new Set([...composeFiles(project), ...settingsFiles, ...others])].filter((path) =>
     isWithin(path, project),
   );
 }

@@ -6,7 +6,7 @@ import { parseEnv } from 'node:util';
 import { attempt } from '../common/debug.js';
 import { isWithin, readText, unlessMissing } from '../common/files.js';
 import { pathKinds } from '../common/path-kinds.js';
-import type { ProjectSecrets, SecretFile } from '../engine/engine.js';
+import type { ProjectSecrets, SecretFile } from '../container/contract.js';
 import { ignoredAmong } from '../git/host/ignored.js';
 import { locateRepository } from '../git/host/locate.js';
 import { MaskMemory } from '../state/mask-memory.js';

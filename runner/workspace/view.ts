@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Mount } from '../common/mount.js';
 import type { Reporter } from '../common/reporter.js';
 import type { Settings } from '../config/settings.js';
-import type { Toolchain } from '../engine/engine.js';
+import type { Toolchain } from '../container/contract.js';
 import { engineHas } from '../engine/table.js';
 import { openPrivateGit, type GitNeeds, type PrivateGit } from '../git/mirror/private-git.js';
 import type { Survey } from '../snapshot/survey.js';

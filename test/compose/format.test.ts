@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { refuseDoubted } from '../../runner/team/file-watch.js';
+import { refuseUnreviewed } from '../../runner/team/file-watch.js';
 import { projectDirectory } from '../../runner/state/projects.js';
 import { workspace } from '../support/cli.js';
 
@@ -9,5 +9,5 @@ test('a doubt that was stored in format 1 still stops a session', () => {
   vi.stubEnv('SANDBOX_HOME', workspace().state);
   const fixture = join(import.meta.dirname, '../fixtures/team-files-v1.json');
   cpSync(fixture, join(projectDirectory('/workspace'), 'team-files.json'));
-  expect(() => refuseDoubted('/workspace')).toThrow(/^sandbox\.yaml changed on the host/);
+  expect(() => refuseUnreviewed('/workspace')).toThrow(/^sandbox\.yaml changed on the host/);
 });

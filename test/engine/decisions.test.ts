@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parentGroup } from '../../runner/engine/bwrap/cgroups.js';
-import { explain } from '../../runner/engine/bwrap/diagnosis.js';
+import { explainFailure } from '../../runner/engine/bwrap/diagnosis.js';
 import { checkKernel } from '../../runner/engine/kernel.js';
 import { dockerfileInputs } from '../../runner/engine/docker/image/dockerfile.js';
 import { containerSpec, userFor } from '../../runner/engine/docker/container-spec.js';
@@ -109,8 +109,10 @@ test.for([
   ],
   [{}, 'bwrap: Creating new namespace failed: Operation not permitted', 'inside another container'],
 ] as any[])('a refused namespace gets its own fix: %j', ([settings, said, fix]) => {
-  expect(explain(said, '/usr/bin/bwrap', (name) => settings[name])).toContain(fix);
-  expect(explain("bwrap: Can't find source path /x", '/usr/bin/bwrap', (name) => settings[name])).not.toContain(fix);
+  expect(explainFailure(said, '/usr/bin/bwrap', (name) => settings[name])).toContain(fix);
+  expect(explainFailure("bwrap: Can't find source path /x", '/usr/bin/bwrap', (name) => settings[name])).not.toContain(
+    fix,
+  );
 });
 
 test('a control group goes below ours in version 1, and beside it in version 2', () => {
@@ -132,7 +134,7 @@ test.for([
   [{ hasSeccomp: false }, 'fail', 'CONFIG_SECCOMP_FILTER'],
 ] as any[])('doctor on a kernel with %j', ([change, status, detail]) => {
   const kernel = { release: '6.8.0', architecture: 'x64', hasSeccomp: true, ptraceScope: 1, ...change };
-  expect(checkKernel(kernel)).toEqual({ name: 'kernel', status, detail: expect.stringContaining(detail) });
+  expect(checkKernel(kernel)).toEqual({ status, detail: expect.stringContaining(detail) });
 });
 
 test("a Dockerfile's inputs are read from COPY, ADD and ARG", async () => {

@@ -9,7 +9,7 @@ import { pack } from 'tar-fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openApi, openDaemon } from '../../runner/engine/docker/daemon.js';
 import { defaultImage } from '../../runner/engine/docker/image/default-image.js';
-import { owned } from '../../runner/engine/docker/leftovers.js';
+import { withOwnerLabels } from '../../runner/engine/docker/leftovers.js';
 import { readHost } from '../../runner/host/host.js';
 import { findProgram } from '../../runner/host/programs.js';
 import { workspace, writeFiles } from '../support/cli.js';
@@ -201,9 +201,9 @@ describeEngine('docker', 'images', (engine) => {
     const api = await openApi(dockerSocket());
     const space = workspace();
     const Image = (await space.sandbox(['image'])).stdout.trim();
-    const dead = () => owned({ Image }, { pid: process.pid, started: 'earlier' });
+    const dead = () => withOwnerLabels({ Image }, { pid: process.pid, started: 'earlier' });
     // The last only inherits our labels, as one that a user starts from our image does.
-    const specs = [dead(), owned({ Image }), { ...dead(), name: undefined }];
+    const specs = [dead(), withOwnerLabels({ Image }), { ...dead(), name: undefined }];
     const [orphan, ...others] = await Promise.all(specs.map((spec) => api.createContainer(spec)));
     onTestFinished(async () => void (await Promise.all(others.map((container) => container.remove()))));
     await space.run(engine, 'true');

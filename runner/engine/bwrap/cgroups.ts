@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt, ignoring } from '../../common/debug.js';
 import { readText } from '../../common/files.js';
-import type { Limits } from '../engine.js';
+import type { Limits } from '../../container/contract.js';
 
 export type Controller = 'pids' | 'memory' | 'cpu';
 

@@ -1,22 +1,23 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
-import { attempt } from '../../common/debug.js';
+import { attempt, debugCall, ignoring } from '../../common/debug.js';
 import type { Mount } from '../../common/mount.js';
 import type { Host } from '../../host/host.js';
 import { stateDirectory } from '../../state/home.js';
-import { HOSTNAME, identityFiles } from '../identity.js';
-import { type Container, type ContainerPlan, RUNTIME_DIRECTORY, type Toolchain } from '../engine.js';
+import { HOSTNAME, etcFiles } from '../../container/etc-files.js';
+import { type Container, type ContainerPlan, RUNTIME_DIRECTORY, type Toolchain } from '../../container/contract.js';
 import { joinStreams } from '../../channel/join-streams.js';
 import { stderrTail } from '../stderr-tail.js';
 import { makeMountPoints } from '../mount-points.js';
 import { runtimeFiles, SUPERVISOR_ARGUMENTS } from '../runtime-files.js';
 import { rootArguments } from './as-root.js';
-import { explain } from './diagnosis.js';
-import { initOf, openInfo } from './first-process.js';
+import { explainFailure } from './diagnosis.js';
+import { firstProcessOf, openInfo } from './first-process.js';
 import { confine, LIFELINE, watchProcesses } from './limits.js';
 import { systemArguments } from './system.js';
 
+/** bwrap's descriptors: it writes its first process's pid to one, and reads each file of /etc from another. */
 const INFO = 3;
 const FIRST_FILE = LIFELINE + 1;
 
@@ -36,7 +37,7 @@ function mountArguments(mount: Mount): string[] {
 
 export function startContainer(host: Host, program: string, user: Toolchain['user'], plan: ContainerPlan): Container {
   makeMountPoints(plan.mounts);
-  const files = Object.entries(identityFiles(user, plan.home, existsSync('/bin/bash')));
+  const files = Object.entries(etcFiles(user, plan.home, existsSync('/bin/bash')));
   const layout = [
     ...isolationArguments(user),
     ...(host.uid === 0 ? rootArguments() : []),
@@ -53,6 +54,8 @@ export function startContainer(host: Host, program: string, user: Toolchain['use
   const supervisor = [...limits.inside, process.execPath, ...SUPERVISOR_ARGUMENTS];
   const [command = program, ...args] = [...limits.outside, program, ...layout, '--', ...supervisor];
   const info = openInfo();
+  const logStart = debugCall(() => `bwrap start with ${plan.mounts.length} mounts`);
+  const logEnd = debugCall(() => 'bwrap container');
   // Detached, so that a Ctrl-C at the terminal reaches us and not bwrap.
   const child = spawn(command, args, {
     env: limits.env,
@@ -63,30 +66,31 @@ export function startContainer(host: Host, program: string, user: Toolchain['use
       .with(INFO, info),
   }) as ChildProcessWithoutNullStreams;
   const pipes = child.stdio as unknown as (Duplex | null)[];
-  // When bwrap fails early these break, and `ended` says why.
-  for (const pipe of pipes) pipe?.on('error', () => {});
+  for (const pipe of pipes) pipe?.on('error', ignoring('bwrap has ended, and `ended` says why'));
   files.forEach(([, content], index) => pipes[FIRST_FILE + index]?.end(content));
 
-  const said = stderrTail();
-  child.stderr.pipe(said.sink, { end: false });
+  const stderr = stderrTail();
+  child.stderr.pipe(stderr.sink, { end: false });
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
-  const init = initOf(info, isRunning);
-  // bwrap exits once it has reaped the first process, which the kernel lets go only after all the others.
+  const firstProcess = firstProcessOf(info, isRunning);
+  // Killing the first process kills all the others, and bwrap exits only after that. So its exit means that none runs.
   const kill = async (): Promise<void> => {
-    const pid = await init;
+    const pid = await firstProcess;
     if (pid !== undefined && isRunning()) attempt('the container has just ended', () => process.kill(pid, 'SIGKILL'));
   };
   const exited = new Promise<void>((resolve) => {
-    child.once('exit', () => resolve()).once('error', (error) => said.sink.write(error.message, () => resolve()));
+    child.once('exit', () => resolve()).once('error', (error) => stderr.sink.write(error.message, () => resolve()));
   }).then(() => {
+    logEnd(`exit ${child.exitCode ?? child.signalCode}`);
     limits.release();
     for (const pipe of pipes.slice(INFO)) pipe?.destroy();
   });
-  void init.then((pid) => {
+  void firstProcess.then((pid) => {
+    logStart(pid === undefined ? 'failed' : `pid ${pid}`);
     if (!limits.needsWatch || pid === undefined) return;
     const unwatch = watchProcesses(pid, plan.limits.processes, () => {
       unwatch();
-      said.sink.write(`the session started more than ${plan.limits.processes} processes, and was ended.\n`);
+      stderr.sink.write(`the session started more than ${plan.limits.processes} processes, and was ended.\n`);
       void kill();
     });
     void exited.then(unwatch);
@@ -94,7 +98,7 @@ export function startContainer(host: Host, program: string, user: Toolchain['use
   const drained = new Promise((resolve) => child.stderr.once('close', resolve));
   return {
     stream: joinStreams(child.stdout, child.stdin),
-    ended: Promise.all([exited, drained]).then(() => explain(said.text(), program)),
+    ended: Promise.all([exited, drained]).then(() => explainFailure(stderr.text(), program)),
     stop: () => kill().then(() => exited),
   };
 }

@@ -29,7 +29,7 @@ function namespaceFix(program: string, sysctl: typeof readSysctl): string {
 }
 
 /** What bwrap said, with the cause and the fix where we know them. */
-export function explain(said: string, program: string, sysctl = readSysctl): string {
+export function explainFailure(said: string, program: string, sysctl = readSysctl): string {
   const isRefusal = /^bwrap: .*(?:namespace|uid map|RTM_NEWADDR|mount proc|make \/ slave|pivot_root)/im.test(said);
   return isRefusal ? `${said}\n${namespaceFix(program, sysctl)}` : said;
 }

@@ -5,10 +5,10 @@ import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import type { Host } from '../../host/host.js';
 import { stateHome } from '../../state/home.js';
-import type { Engine, EngineContext, EngineDriver, Toolchain } from '../engine.js';
+import type { Engine, EngineContext, EngineDriver, Toolchain } from '../../container/contract.js';
 import { findProgram } from '../../host/programs.js';
 import { isolationArguments, startContainer } from './container.js';
-import { explain, NOT_INSTALLED, NOT_LINUX } from './diagnosis.js';
+import { explainFailure, NOT_INSTALLED, NOT_LINUX } from './diagnosis.js';
 import { hostToolchain } from './host-toolchain.js';
 
 /** Root is shown as an ordinary user, which agents insist on. Its files are still root's on the host. */
@@ -70,6 +70,6 @@ export const driver: EngineDriver = {
     const { status, stderr, error } = spawnSync(found.program, trial, { encoding: 'utf8', env: {}, cwd: '/' });
     logEnd(`exit ${status}`);
     if (status === 0) return { status: 'ok', detail: 'started a container' };
-    return { status: 'fail', detail: explain(error?.message ?? stderr.trim(), found.program) };
+    return { status: 'fail', detail: explainFailure(error?.message ?? stderr.trim(), found.program) };
   },
 };

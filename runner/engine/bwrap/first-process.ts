@@ -1,5 +1,5 @@
-// How we learn the host's pid of the container's first process. Not by a pipe: were we killed before bwrap wrote to it,
-// bwrap would die of that, and leave the process that it had just made waiting for it for ever.
+// bwrap tells us the host's pid of the container's first process through a file. With a pipe, if we were killed first,
+// bwrap would die of SIGPIPE as it wrote, and the process that it had just made would wait for it for ever.
 import { closeSync, openSync, readSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -23,7 +23,7 @@ export function openInfo(): number {
 }
 
 /** Undefined when bwrap ended before it made a process. Closes the file. */
-export async function initOf(info: number, isRunning: () => boolean): Promise<number | undefined> {
+export async function firstProcessOf(info: number, isRunning: () => boolean): Promise<number | undefined> {
   const text = Buffer.alloc(INFO_BYTES);
   let pid: string | undefined;
   while (pid === undefined && isRunning()) {

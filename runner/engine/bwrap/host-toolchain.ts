@@ -6,10 +6,10 @@ import { bind, type Mount } from '../../common/mount.js';
 import { pathKinds } from '../../common/path-kinds.js';
 import type { Environment } from '../../host/host.js';
 import { resolveOutside } from '../../host/session-written.js';
-import type { Toolchain } from '../engine.js';
+import type { Toolchain } from '../../container/contract.js';
 import { directoriesOf, isProgram } from '../../host/programs.js';
 import {
-  dataOf,
+  launcherData,
   isApplicationDirectory,
   isProgramDirectory,
   packageTree,
@@ -36,7 +36,7 @@ const SYSTEM_SETTINGS = ['/usr/etc/npmrc', '/usr/local/etc/npmrc', '/usr/local/p
 const TOOLCHAIN_VARIABLES = `JAVA_HOME GOROOT VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION RBENV_ROOT RBENV_VERSION
   ASDF_DATA_DIR VOLTA_HOME RUSTUP_TOOLCHAIN`.split(/\s+/);
 
-const isSecret = (name: string): boolean => pathKinds().isSecret(name, 'besidePrograms');
+const isSecretName = (name: string): boolean => pathKinds().isSecret(name, 'besidePrograms');
 const isSystem = (path: string): boolean => SYSTEM_DIRECTORIES.includes(`/${path.split('/', 2)[1]}`);
 
 function interpreterOf(program: string): string | undefined {
@@ -54,7 +54,7 @@ function boundSockets(): string[] {
 }
 
 /** Collects what the programs on PATH need, and no more. */
-class Exposure {
+class ToolchainMounts {
   /** Each path inside, and the real path that is mounted there. */
   private readonly shown = new Map<string, string>();
   private readonly hidden = new Set(SYSTEM_SETTINGS);
@@ -63,7 +63,7 @@ class Exposure {
 
   constructor(private readonly host: ToolchainSource) {}
 
-  /** Shows a path, unless it really lies outside `within`. */
+  /** Makes a path visible inside, and says whether it is. Never the home, our state, or a link out of `within`. */
   private show(path: string, within = '/'): boolean {
     const { project, home, state } = this.host;
     if (this.shown.has(path) || isSystem(path)) return true;
@@ -83,12 +83,13 @@ class Exposure {
     if (!this.show(tree ?? directory) || tree) return;
     const prefix = isSystem(directory) ? undefined : resolveOutside(dirname(directory), this.host.project);
     if (prefix) for (const sibling of siblingsOf(directory, this.host.home)) this.show(sibling, prefix);
-    for (const entry of attempt('a shell skips an unreadable entry of PATH too', () =>
+    const entries = attempt('a shell skips an unreadable entry of PATH too', () =>
       readdirSync(directory, { withFileTypes: true }),
-    ) ?? []) {
+    );
+    for (const entry of entries ?? []) {
       const path = `${directory}/${entry.name}`;
       if (entry.isSymbolicLink()) this.followLink(path);
-      else if (entry.isFile() && isSecret(entry.name) && !isProgram(path)) this.hidden.add(path);
+      else if (entry.isFile() && isSecretName(entry.name) && !isProgram(path)) this.hidden.add(path);
       if (entry.name === 'rustup' || entry.name === 'uv') this.addLauncher(path);
     }
   }
@@ -100,7 +101,7 @@ class Exposure {
   }
 
   addLauncher(launcher: string): void {
-    const data = dataOf(launcher, this.host);
+    const data = launcherData(launcher, this.host);
     if (!data || this.env[data.variable]) return;
     if (data.parts.filter((part) => this.show(join(data.root, part))).length > 0) this.env[data.variable] = data.root;
   }
@@ -138,14 +139,14 @@ class Exposure {
 
 /** The mounts and environment that make the host's programs work inside, wherever they are installed. */
 export function hostToolchain(host: ToolchainSource): Pick<Toolchain, 'mounts' | 'env'> {
-  const exposure = new Exposure(host);
+  const needed = new ToolchainMounts(host);
   const path = new Set<string>();
   const directories = directoriesOf(host.env.PATH);
   for (const entry of [...directories, ...SYSTEM_PATH]) {
     // A directory that is not there yet, such as ~/.local/bin, may be made inside.
     const real =
       NEVER_MOUNTED.test(entry) && !entry.includes('/run/') ? undefined : resolveOutside(entry, host.project);
-    if (real !== undefined) exposure.addDirectory(real);
+    if (real !== undefined) needed.addDirectory(real);
     path.add(real ?? entry);
   }
   // These run inside, so one that a session on another project could have written will do.
@@ -154,15 +155,15 @@ export function hostToolchain(host: ToolchainSource): Pick<Toolchain, 'mounts' |
     isAbsolute(name) ? name : [...path].map((directory) => join(directory, name)).find(isUsable);
   for (const program of host.programs.map(locate)) {
     if (program === undefined || !isUsable(program)) continue;
-    exposure.addProgram(program);
+    needed.addProgram(program);
     const interpreter = attempt('an unreadable program names no interpreter', () => interpreterOf(program));
     const found = interpreter && locate(interpreter);
-    if (found) exposure.addProgram(found);
+    if (found) needed.addProgram(found);
   }
-  if (existsSync('/usr/bin/rustup')) exposure.addLauncher('/usr/bin/rustup');
+  if (existsSync('/usr/bin/rustup')) needed.addLauncher('/usr/bin/rustup');
   const inherited = TOOLCHAIN_VARIABLES.flatMap((name) => (host.env[name] ? [[name, host.env[name]]] : []));
   return {
-    mounts: exposure.mounts(),
-    env: { ...Object.fromEntries(inherited), ...exposure.env, PATH: [...path].join(':') },
+    mounts: needed.mounts(),
+    env: { ...Object.fromEntries(inherited), ...needed.env, PATH: [...path].join(':') },
   };
 }

@@ -60,18 +60,18 @@ export function settingsWithin(directory: string): string[] {
 }
 
 /** Where a launcher keeps the toolchains that it starts, and the variable that says so. */
-export function dataOf(
+export function launcherData(
   launcher: string,
   { env, home }: Pick<Host, 'env' | 'home'>,
 ): { variable: string; root: string; parts: string[] } | undefined {
-  const at = (variable: string, usual: string, parts: string[]): ReturnType<typeof dataOf> => ({
+  const at = (variable: string, usual: string, parts: string[]): ReturnType<typeof launcherData> => ({
     variable,
     root: env[variable] || usual,
     parts,
   });
   if (launcher.endsWith('/rustup')) {
     const owner = /^(.*)\/\.cargo\/bin\/rustup$/.exec(launcher)?.[1] ?? home;
-    // It stops at once where it can neither find the last three nor make them.
+    // rustup refuses to start without the last three, and cannot make them in a read-only directory.
     return at('RUSTUP_HOME', join(owner, '.rustup'), [
       'toolchains',
       'settings.toml',
@@ -85,12 +85,10 @@ export function dataOf(
   const installed = launcher.endsWith('/uv')
     ? attempt('uv has installed no Python', () => readdirSync(pythons))
     : undefined;
-  return (
-    installed &&
-    at(
-      'UV_PYTHON_INSTALL_DIR',
-      pythons,
-      installed.filter((name) => !name.startsWith('.')),
-    )
+  if (!installed) return undefined;
+  return at(
+    'UV_PYTHON_INSTALL_DIR',
+    pythons,
+    installed.filter((name) => !name.startsWith('.')),
   );
 }

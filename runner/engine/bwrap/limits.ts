@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { attempt } from '../../common/debug.js';
 import type { Host } from '../../host/host.js';
-import type { ContainerPlan, Limits } from '../engine.js';
+import type { ContainerPlan, Limits } from '../../container/contract.js';
 import { findProgram } from '../../host/programs.js';
 import { makeGroup, removeGroup, requestedControllers } from './cgroups.js';
 import { systemdScope } from './systemd-scope.js';

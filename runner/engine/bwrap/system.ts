@@ -22,7 +22,7 @@ const SHARED_PATHS = [
   'maven/logging',
 ];
 
-function mirror(path: string): string[] {
+function asOnHost(path: string): string[] {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (stats === undefined) return [];
   return stats.isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : ['--ro-bind', path, path];
@@ -31,5 +31,5 @@ function mirror(path: string): string[] {
 /** bwrap's arguments for the host's operating system, read-only. */
 export function systemArguments(): string[] {
   const settings = [...readdirSync('/etc').filter((name) => SHARED_SETTINGS.test(name)), ...SHARED_PATHS];
-  return [...SYSTEM_DIRECTORIES, ...settings.map((name) => `/etc/${name}`)].flatMap(mirror);
+  return [...SYSTEM_DIRECTORIES, ...settings.map((name) => `/etc/${name}`)].flatMap(asOnHost);
 }

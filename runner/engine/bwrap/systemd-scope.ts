@@ -3,7 +3,7 @@ import { SandboxError } from '../../common/errors.js';
 import { readText } from '../../common/files.js';
 import type { Host } from '../../host/host.js';
 import { findProgram } from '../../host/programs.js';
-import type { ContainerPlan } from '../engine.js';
+import type { ContainerPlan } from '../../container/contract.js';
 import { CGROUP_ROOT, requestedControllers } from './cgroups.js';
 
 /** The words to put before bwrap, and the environment that they need. */

@@ -1,6 +1,7 @@
 import { request } from 'node:http';
 import { type Duplex, Transform, type Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import { joinStreams } from '../../channel/join-streams.js';
@@ -65,7 +66,7 @@ export function attach(agent: Connections, container: string, stderr: Writable):
       .on('upgrade', (_response, socket, head) => {
         socket.unshift(head);
         const stdout = socket.pipe(splitFrames(stderr));
-        socket.on('error', () => {}).once('close', () => stdout.end());
+        socket.on('error', ignoring('the socket then closes, which ends the stream')).once('close', () => stdout.end());
         const stream = joinStreams(stdout, socket);
         resolve({ stream, closed: new Promise((done) => socket.once('close', () => done())) });
       })

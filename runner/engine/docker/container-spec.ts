@@ -1,8 +1,8 @@
 import type Docker from 'dockerode';
 import { SandboxError } from '../../common/errors.js';
 import type { Mount } from '../../common/mount.js';
-import { HOSTNAME } from '../identity.js';
-import type { ContainerPlan, Limits, Toolchain } from '../engine.js';
+import { HOSTNAME } from '../../container/etc-files.js';
+import type { ContainerPlan, Limits, Toolchain } from '../../container/contract.js';
 import { ATTACHED } from './attach.js';
 import type { DaemonFacts } from './daemon.js';
 
@@ -23,7 +23,8 @@ function userNamespace({ rootless, product, remapsUsers }: DaemonFacts): string 
 }
 
 function limitSettings({ memoryBytes, cpus, processes }: Limits, facts: DaemonFacts): Docker.HostConfig {
-  const unmet = memoryBytes && !facts.canLimit.memory ? 'memory' : cpus && !facts.canLimit.cpu ? 'cpu' : undefined;
+  const wanted = { memory: memoryBytes, cpu: cpus };
+  const unmet = (['memory', 'cpu'] as const).find((name) => wanted[name] && !facts.canLimit[name]);
   if (unmet) {
     throw new SandboxError(
       `this ${facts.product} daemon cannot limit ${unmet}: it has no control group for it. ` +
@@ -37,7 +38,7 @@ function limitSettings({ memoryBytes, cpus, processes }: Limits, facts: DaemonFa
   };
 }
 
-/** In a shell, because rootless Podman long ignored the API's `Ulimits`. dash has its own letter for it. */
+/** Limits processes where no control group can. In a shell, because rootless Podman long ignored the API's `Ulimits`. dash calls it `-p`. */
 function byUlimit({ processes }: Limits): string[] {
   return ['/bin/sh', '-c', `{ ulimit -u ${processes} 2>/dev/null || ulimit -p ${processes}; } && exec "$@"`, 'sh'];
 }

@@ -1,12 +1,12 @@
 import type Docker from 'dockerode';
 import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
-import type { Container } from '../engine.js';
+import type { Container } from '../../container/contract.js';
 import { stderrTail } from '../stderr-tail.js';
 import { attach } from './attach.js';
 import { ANSWER_MS } from './connections.js';
 import { type Daemon, hasStatus } from './daemon.js';
-import { owned } from './leftovers.js';
+import { withOwnerLabels } from './leftovers.js';
 import { endOrphan, seesDaemon } from './orphan.js';
 import { waitFor } from './wait.js';
 
@@ -21,10 +21,10 @@ export async function startContainer(
   { api, connections }: Daemon,
   spec: Docker.ContainerCreateOptions,
 ): Promise<Container> {
-  const container = await api.createContainer(owned(spec));
-  const said = stderrTail();
+  const container = await api.createContainer(withOwnerLabels(spec));
+  const stderr = stderrTail();
   try {
-    const { stream, closed } = await attach(connections, container.id, said.sink);
+    const { stream, closed } = await attach(connections, container.id, stderr.sink);
     await container.start().catch((error: unknown) => {
       stream.destroy();
       throw error;
@@ -56,9 +56,14 @@ export async function startContainer(
     };
     const ended = Promise.all([removed, closed]).then(([status]) => {
       const wasAsked = stopping && status !== undefined;
-      return `${said.text()}\n${wasAsked ? '' : (connections.failure?.message ?? whyItEnded(status))}`.trim();
+      if (wasAsked) return stderr.text();
+      return `${stderr.text()}\n${connections.failure?.message ?? whyItEnded(status)}`.trim();
     });
-    return { stream, ended, stop: () => (stopping ??= stop()) };
+    const stopOnce = (): Promise<void> => {
+      stopping ??= stop();
+      return stopping;
+    };
+    return { stream, ended, stop: stopOnce };
   } catch (error) {
     await container.remove({ force: true, v: true }).catch(ignoring('the next run removes it'));
     throw error;

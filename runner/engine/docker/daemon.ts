@@ -24,7 +24,7 @@ export interface DaemonFacts {
   canLimit: { memory: boolean; cpu: boolean; pids: boolean };
 }
 
-const keptSchema = v.object({
+const cacheSchema = v.object({
   key: v.string(),
   facts: v.looseObject({
     product: v.picklist(['Docker', 'Podman']),
@@ -102,14 +102,14 @@ export async function openApi(socket: string, agent?: Connections): Promise<Dock
   return new Client({ socketPath: socket, agent } as Docker.DockerOptions);
 }
 
-/** Connects. The daemon starts three programs to describe itself, so its answer is kept until it restarts. */
+/** Connects. A daemon is slow to describe itself, so its answer is cached for an hour, or until it restarts. */
 export async function openDaemon(socket: string, reporter?: Reporter): Promise<Daemon> {
   const connections = new Connections(socket, reporter);
   const api = await openApi(socket, connections);
   const { ino, ctimeMs } = statSync(socket);
   const key = `1 ${socket} ${ino} ${ctimeMs} ${Math.floor(Date.now() / FACTS_KEPT_MS)}`;
   const file = join(stateDirectory('engine'), 'daemon.json');
-  const kept = readCache(file, keptSchema);
+  const kept = readCache(file, cacheSchema);
   if (kept?.key === key) return { api, socket, connections, facts: kept.facts };
   const facts = await askFacts(connections);
   writeCache(file, JSON.stringify({ key, facts }));

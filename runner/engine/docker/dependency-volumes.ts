@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../common/debug.js';
 import type { Mount } from '../../common/mount.js';
 import { projectKey } from '../../state/projects.js';
-import type { Toolchain } from '../engine.js';
+import type { Toolchain } from '../../container/contract.js';
 import { archive } from './archive.js';
 import { volumeMount } from './container-spec.js';
 import { type Daemon, unlessAbsent } from './daemon.js';

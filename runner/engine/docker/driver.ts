@@ -1,7 +1,7 @@
 // Finding a daemon is kept apart from engine.ts, so that a run that falls back to another engine loads little.
 import { ignoring } from '../../common/debug.js';
 import { messageOf, SandboxError } from '../../common/errors.js';
-import type { EngineDriver, Health } from '../engine.js';
+import type { EngineDriver, Health } from '../../container/contract.js';
 import type { DaemonFacts } from './daemon.js';
 import { findEndpoint } from './endpoint.js';
 

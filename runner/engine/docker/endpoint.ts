@@ -44,7 +44,7 @@ export function explainSocketError(error: unknown, socket: string): string {
   return `Docker's socket, ${socket}, failed: ${messageOf(error)}`;
 }
 
-function knock(socket: string): Promise<Endpoint> {
+function tryConnecting(socket: string): Promise<Endpoint> {
   return new Promise((resolve) => {
     const connection = connect(socket, () => {
       connection.destroy();
@@ -69,7 +69,7 @@ export async function findEndpoint(host: Host): Promise<Endpoint> {
     };
   }
   const present = named ? [named.slice('unix://'.length)] : usualSockets(host).filter((socket) => existsSync(socket));
-  const answers = await Promise.all(present.map((socket) => knock(socket || '/var/run/docker.sock')));
+  const answers = await Promise.all(present.map((socket) => tryConnecting(socket || '/var/run/docker.sock')));
   const absent = { problem: 'no Docker daemon is running. Install Docker or Podman, and start it.' };
   return answers.find((answer) => 'socket' in answer) ?? answers[0] ?? absent;
 }

@@ -7,8 +7,15 @@ import { isWithin, readText, writeAtomic } from '../../common/files.js';
 import { bind, type Mount } from '../../common/mount.js';
 import type { Host } from '../../host/host.js';
 import { stateDirectory, stateHome } from '../../state/home.js';
-import { identityFiles } from '../identity.js';
-import type { BuiltImage, Container, ContainerPlan, Engine, Toolchain, ToolchainRequest } from '../engine.js';
+import { etcFiles } from '../../container/etc-files.js';
+import type {
+  BuiltImage,
+  Container,
+  ContainerPlan,
+  Engine,
+  Toolchain,
+  ToolchainRequest,
+} from '../../container/contract.js';
 import { makeMountPoints } from '../mount-points.js';
 import { containerSpec, userFor } from './container-spec.js';
 import { startContainer } from './container.js';
@@ -22,17 +29,14 @@ import { runtimeFor } from './runtime.js';
 
 type User = Toolchain['user'];
 
-async function imageFor(
-  builder: Builder,
-  request: ToolchainRequest,
-): Promise<Partial<ProjectImage> & Pick<ProjectImage, 'image'>> {
+async function imageFor(builder: Builder, request: ToolchainRequest): Promise<ProjectImage> {
   if (request.image) return { image: await namedImage(builder, request.image) };
   if (request.dockerfile) return projectImage(builder, request, request.dockerfile);
   return { image: await defaultImage(builder, request.agent) };
 }
 
-function identityMounts(user: User, home: string, hasBash: boolean): Mount[] {
-  return Object.entries(identityFiles(user, home, hasBash)).map(([target, content]) => {
+function etcMounts(user: User, home: string, hasBash: boolean): Mount[] {
+  return Object.entries(etcFiles(user, home, hasBash)).map(([target, content]) => {
     const source = join(
       stateDirectory('engine', 'etc'),
       createHash('sha256').update(content).digest('hex').slice(0, 16),
@@ -76,7 +80,7 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
 
   async function start(plan: ContainerPlan): Promise<Container> {
     const spec = containerSpec(
-      { ...plan, mounts: [...identityMounts(user, plan.home, hasOurTools(image)), ...plan.mounts] },
+      { ...plan, mounts: [...etcMounts(user, plan.home, hasOurTools(image)), ...plan.mounts] },
       launch,
       facts,
     );
@@ -84,10 +88,11 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
     handOverState(host, plan, user);
     await createVolumes(daemon, plan.mounts, image.Id, user);
     const unwatch = watch?.();
-    // Behind a shell, a missing runtime would not fail the start.
+    // The runtime volumes are nearly always filled, and checking costs a container. So we fill them only after a failed
+    // start. That does not work where a shell sets the process limit, since the shell starts even when they are empty.
     if (!facts.canLimit.pids) await runtime.fill(image.Id);
-    // Otherwise, asking first would cost every run a container.
-    const container = await startContainer(daemon, spec).catch(async () => {
+    const container = await startContainer(daemon, spec).catch(async (error: unknown) => {
+      ignoring('the start is tried again with the runtime volumes filled')(error);
       await runtime.fill(image.Id);
       return startContainer(daemon, spec);
     });
@@ -95,10 +100,14 @@ async function prepare(builder: Builder, request: ToolchainRequest): Promise<Too
       .whileAnswering(removeLeftovers(daemon.api))
       .catch(ignoring('the next run tries again'));
     let stopping: Promise<void> | undefined;
-    return { ...container, stop: () => (stopping ??= Promise.all([container.stop(), tidied]).then(unwatch)) };
+    const stop = (): Promise<void> => {
+      stopping ??= Promise.all([container.stop(), tidied]).then(unwatch);
+      return stopping;
+    };
+    return { ...container, stop };
   }
 
-  // For a person, and not for every line of a CI log, where it is the rule.
+  // Only on a terminal: in CI root usually owns the project, and this would be noise.
   if (user.uid === 0 && !facts.rootless && process.stderr.isTTY) {
     reporter.notice('root owns this project, so the command runs as uid 0, with no capabilities');
   }

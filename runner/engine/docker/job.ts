@@ -1,17 +1,18 @@
 import { createInterface } from 'node:readline';
 import { PassThrough, type Readable } from 'node:stream';
 import type Docker from 'dockerode';
+import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
 import { printable } from '../../common/text.js';
 import { attach, ATTACHED } from './attach.js';
 import { commonSettings } from './container-spec.js';
 import type { Daemon } from './daemon.js';
-import { owned } from './leftovers.js';
+import { withOwnerLabels } from './leftovers.js';
 import { waitFor } from './wait.js';
 
 const SHOWN_LINES = 15;
 
-export function failure(what: string, output: string[]): SandboxError {
+export function jobFailure(what: string, output: string[]): SandboxError {
   const lines = output.filter((line) => line.trim()).slice(-SHOWN_LINES);
   return new SandboxError(`${what} failed:\n${lines.map((line) => `  ${printable(line)}`).join('\n')}`);
 }
@@ -23,7 +24,7 @@ export async function withHelper<T>(
   work: (container: Docker.Container) => Promise<T>,
 ): Promise<T> {
   const container = await api.createContainer(
-    owned({
+    withOwnerLabels({
       ...ATTACHED,
       User: '0:0',
       Entrypoint: ['/bin/sh'],
@@ -52,7 +53,7 @@ export async function runJob({ connections }: Daemon, container: Docker.Containe
   const { stream, closed } = await attach(connections, container.id, stderr);
   for (const input of [stream, stderr]) {
     createInterface({ input })
-      .on('error', () => {})
+      .on('error', ignoring('the exit status says whether the job failed'))
       .on('line', (line) => {
         job.onLine?.(line);
         if (!/^(?:dl|pm)status:/.test(line)) output.push(line);
@@ -61,5 +62,5 @@ export async function runJob({ connections }: Daemon, container: Docker.Containe
   await container.start();
   job.input?.pipe(stream);
   const [status] = await Promise.all([waitFor(connections, container.id, 'not-running'), closed]);
-  if (status !== 0) throw failure(job.what, output);
+  if (status !== 0) throw jobFailure(job.what, output);
 }

@@ -19,12 +19,12 @@ function processesIn(container: string): number[] {
     .map(Number);
 }
 
-/** Whether a daemon runs in our sight, and so its containers do. One in a virtual machine does not. */
+/** Whether a daemon is in our /proc, and so its containers are too. One in a virtual machine is not. */
 export function seesDaemon(): boolean {
   return allPids().some((pid) => /^(dockerd|podman)$/m.test(read(pid, 'comm')));
 }
 
-/** Ends a container with no help from its daemon. False if a process of it is left in our sight. */
+/** Ends a container with no help from its daemon. False if a process of it is still in our /proc. */
 export async function endOrphan(container: string): Promise<boolean> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     const pids = processesIn(container);

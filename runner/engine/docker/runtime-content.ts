@@ -6,7 +6,7 @@ import { readJson } from '../../common/files.js';
 import { shellQuote } from '../../common/text.js';
 import { runNpm } from '../../host/npm.js';
 import { stateDirectory } from '../../state/home.js';
-import { RUNTIME_DIRECTORY } from '../engine.js';
+import { RUNTIME_DIRECTORY } from '../../container/contract.js';
 import { installedPackage, koffiAddonPackage, runtimeFiles } from '../runtime-files.js';
 import { type Entry, treeEntries } from './archive.js';
 import type { Builder } from './image/images.js';

@@ -4,9 +4,10 @@ import { createHash } from 'node:crypto';
 import { readdirSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
+import { ignoring } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
 import { packageFile } from '../../common/package-files.js';
-import { RUNTIME_DIRECTORY } from '../engine.js';
+import { RUNTIME_DIRECTORY } from '../../container/contract.js';
 import { installedPackage, SUPERVISOR_ARGUMENTS } from '../runtime-files.js';
 import { archive } from './archive.js';
 import { volumeMount } from './container-spec.js';
@@ -60,14 +61,14 @@ async function fillOnce(
   throw new SandboxError(`another process has been filling a volume for minutes. Run \`docker rm -f ${named.name}\`.`);
 }
 
-/** Those of earlier releases. The daemon refuses to remove one that is in use. */
+/** Removes the volumes of earlier releases. The daemon refuses to remove one that is in use. */
 async function removeOldVolumes(api: Docker, current: string[]): Promise<void> {
   const { Volumes } = await api.listVolumes({ filters: { name: [PREFIX] } });
   const old = (Volumes as { Name: string; CreatedAt?: string }[]).filter(
     ({ Name, CreatedAt = '' }) =>
       Name.startsWith(PREFIX) && !current.includes(Name) && Date.now() - Date.parse(CreatedAt) > KEPT_MS,
   );
-  await Promise.allSettled(old.map(({ Name }) => api.getVolume(Name).remove()));
+  await Promise.all(old.map(({ Name }) => api.getVolume(Name).remove().catch(ignoring('it is still in use'))));
 }
 
 /**

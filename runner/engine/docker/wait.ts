@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { ignoring } from '../../common/debug.js';
 import type { Connections } from './connections.js';
 
 /**
@@ -13,7 +14,10 @@ export async function waitFor(
   condition: 'removed' | 'not-running',
 ): Promise<number> {
   const path = `/containers/${container}/wait?condition=${condition}`;
-  const sent = request({ socketPath: agent.socket, path, method: 'POST', agent }).on('error', () => {});
+  const sent = request({ socketPath: agent.socket, path, method: 'POST', agent }).on(
+    'error',
+    ignoring('the wait for the response or its body fails too'),
+  );
   const [response] = (await once(sent.end(), 'response')) as [IncomingMessage];
   const { statusCode } = response;
   const { StatusCode, message } = (await json(response)) as { StatusCode: number; message?: string };

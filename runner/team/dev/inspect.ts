@@ -9,7 +9,7 @@ interface Mounted {
   target: string;
   writable: boolean;
   type: string;
-  /** Its device, and where it is in that file system. A volume's has its name. */
+  /** Its device, and its path in that file system. For a volume, that path holds the volume's name. */
   source: string;
 }
 
@@ -29,7 +29,7 @@ export function listMounts(): Mounted[] {
   return [...new Map(mounts.map((mount) => [mount.target, mount])).values()];
 }
 
-function privileges(): string[] {
+function privilegeFaults(): string[] {
   const status = readFileSync('/proc/self/status', 'utf8');
   const routes = readFileSync('/proc/net/route', 'utf8').trimEnd().split('\n').slice(1);
   const addresses = unlessMissing(() => readFileSync('/proc/net/if_inet6', 'utf8').split('\n')) ?? [];
@@ -56,7 +56,7 @@ function mountFault({ target, source, writable, type }: Mounted, mayWrite: (targ
 function faults(mounts: Mounted[], mayWrite: (target: string) => boolean): string[] {
   const hasPrivateGit = mounts.some(({ target }) => target === `${TEAM.project}/.git`);
   return [
-    ...privileges(),
+    ...privilegeFaults(),
     ...(hasPrivateGit ? [] : ['it can write to the real .git: it needs the `sandbox-git` volume over it']),
     ...mounts.flatMap((mount) => mountFault(mount, mayWrite)),
   ];
@@ -68,7 +68,7 @@ export function inspectContainer(): string[] {
 }
 
 /** From the container's own control group, of version 2 or else 1. */
-function limits(): MountReport['limits'] {
+function readLimits(): MountReport['limits'] {
   const read = (...names: string[]): number[] =>
     names.flatMap((name) => readText(`/sys/fs/cgroup/${name}`)?.split(' ') ?? []).map(Number);
   const ifSet = (amount = NaN): number | undefined => (amount > 0 ? amount : undefined);
@@ -80,8 +80,8 @@ function limits(): MountReport['limits'] {
   };
 }
 
-/** A directory of the project that is mounted onto itself, below no other kind of mount, gives nothing away. */
-function isOwnDirectory(target: string, mounts: Mounted[]): boolean {
+/** Whether a mount only shows a directory of the project at its own path, so that it makes nothing new writable. */
+function isSelfMount(target: string, mounts: Mounted[]): boolean {
   const project = mounts.find((mount) => mount.target === TEAM.project);
   if (!project || !isWithin(target, TEAM.project)) return false;
   return mounts
@@ -104,8 +104,8 @@ export function inspectMounts(expected: ExpectedMount[]): MountReport {
     unmet: expected.filter((mount) => !isMet(mount)).map(({ target }) => target),
     unsafe: faults(
       mounts,
-      (target) => expected.some((mount) => mount.target === target) || isOwnDirectory(target, mounts),
+      (target) => expected.some((mount) => mount.target === target) || isSelfMount(target, mounts),
     ),
-    limits: limits(),
+    limits: readLimits(),
   };
 }

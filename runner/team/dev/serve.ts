@@ -4,8 +4,9 @@ import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { receive, send, shield, type ExpectedMount } from '../handshake.js';
-import { SandboxError } from '../../common/errors.js';
+import { ignoring } from '../../common/debug.js';
+import { receive, send, sessionStream, type ExpectedMount } from '../handshake.js';
+import { hasCode, SandboxError } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
 import { TEAM } from '../paths.js';
 import { sendSignal } from '../../supervisor/linux/init.js';
@@ -18,17 +19,27 @@ const SCRATCH = ['/tmp', '/var/tmp', '/dev/shm'];
 
 /** The keeper listens only while a session starts, and then no process runs here that could connect in our place. */
 async function nextSession(): Promise<Socket> {
-  for (; ; await sleep(POLL_MS)) {
-    const socket = connect({ path: TEAM.socket, allowHalfOpen: true }).on('error', () => {});
-    if (await once(socket, 'connect').catch(() => false)) return socket;
+  for (;;) {
+    const socket = connect({ path: TEAM.socket, allowHalfOpen: true });
+    try {
+      await once(socket, 'connect');
+      return socket.on('error', ignoring('the socket then closes, which ends the session'));
+    } catch (error) {
+      // These two are the usual answer between sessions, and would flood the log.
+      if (!hasCode(error, 'ENOENT', 'ECONNREFUSED')) ignoring('dev tries again')(error);
+    }
+    await sleep(POLL_MS);
   }
 }
 
 async function killAll(): Promise<void> {
-  for (; otherProcesses().some(({ state }) => state !== 'Z'); await sleep(2)) sendSignal(-1, 'SIGKILL');
+  while (otherProcesses().some(({ state }) => state !== 'Z')) {
+    sendSignal(-1, 'SIGKILL');
+    await sleep(2);
+  }
 }
 
-/** If this fails we exit, and the restart gives a clean container. */
+/** Empties the temporary directories, but for what is mounted in them. If this fails we exit, and the restart gives a clean container. */
 function clearScratch(): void {
   const mounted = listMounts().map(({ target }) => target);
   function clear(directory: string): void {
@@ -52,8 +63,11 @@ export async function serveSessions(): Promise<void> {
     const socket = await nextSession();
     const report = inspectMounts((await receive(socket)) as ExpectedMount[]);
     send(socket, report);
-    if (report.unmet.length + report.unsafe.length > 0) return void (await once(socket.end(), 'finish'));
-    await supervisor.serve(shield(socket));
+    if (report.unmet.length + report.unsafe.length > 0) {
+      await once(socket.end(), 'finish');
+      return;
+    }
+    await supervisor.serve(sessionStream(socket));
     await killAll();
     socket.destroy();
   }

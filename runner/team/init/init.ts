@@ -8,20 +8,26 @@ import { isMap, isSeq, type Document, type Node, type YAMLMap, type YAMLSeq } fr
 import { SandboxError } from '../../common/errors.js';
 import { packageFile } from '../../common/package-files.js';
 import { pathKinds } from '../../common/path-kinds.js';
+import type { Limits } from '../../container/contract.js';
 import { TEAM } from '../paths.js';
 import { printable } from '../../common/text.js';
-import { namedPaths, readLayer, SETTINGS_NAME } from '../../config/layers.js';
-import { valuesOf } from '../../config/values.js';
 import { fieldsOf, git } from '../../git/host/run.js';
-import { readHost } from '../../host/host.js';
-import { bulkDirectory } from '../../snapshot/dependencies.js';
-import { addEntries, inStyleOf, STYLE } from './add-services.js';
-import { leftAlone, readComposeFile, type ComposeContent, type ComposeFile } from '../compose-file.js';
+import { addEntries, withLineEndingsOf, STYLE } from './add-services.js';
+import { cannotEdit, readComposeFile, type ComposeContent, type ComposeFile } from '../compose-file.js';
 import { composeLimits } from '../limits.js';
 import { bindEntry } from '../override.js';
 import { composeFileName, IMAGE_DIRECTORY, statOf, teamFiles, teamMounts } from '../team-files.js';
 
 type Entry = ReturnType<typeof bindEntry>;
+
+/** What the project's settings mean for its Compose file. */
+export interface ProjectSettings {
+  /** The shared settings file, and the files that it names. */
+  sharedFiles: string[];
+  /** Those, and a member's own. */
+  allFiles: string[];
+  limits: Partial<Limits>;
+}
 
 const DEV_VOLUMES = ['services', 'dev', 'volumes'];
 /** Made for one build of Node, or of no use inside. */
@@ -40,21 +46,21 @@ async function writeImageSources(directory: string): Promise<void> {
   await pipeline(files, createGzip(), createWriteStream(join(directory, 'sandbox.tgz')));
 }
 
-/** What a survey of a clone would list as run by the host: these files, or directories above them. */
+/** Those of these files, and of the directories above them, that the host runs without being asked. */
 function autorunAmong(project: string, files: string[]): string[] {
   return files
     .flatMap((file) => [...file.matchAll(/\/|$/g)].map(({ index }) => file.slice(0, index)))
     .filter((path) => pathKinds().isRunUnprompted(path))
-    .filter((path) => bulkDirectory(path) === undefined)
+    .filter((path) => pathKinds().dependencyDirectory(path) === undefined)
     .map((path) => join(project, path))
     .filter((path) => statOf(path)?.isSymbolicLink() === false);
 }
 
 /** The mounts that every clone needs. `fresh` are the paths that are about to be committed. */
-async function sharedEntries(project: string, fresh: string[]): Promise<Entry[]> {
+async function sharedEntries(project: string, fresh: string[], settingsFiles: string[]): Promise<Entry[]> {
   const tracked = fieldsOf(await git(['ls-files', '-z'], { cwd: project }));
   const known = new Set(tracked);
-  const team = (await teamFiles(readHost(), project)).filter((path) => known.has(relative(project, path)));
+  const team = teamFiles(project, settingsFiles).filter((path) => known.has(relative(project, path)));
   const writable = new Map([...fresh, ...autorunAmong(project, tracked)].map((path) => [path, false]));
   for (const mount of teamMounts(project, [...fresh, ...team]))
     if (!writable.has(mount.target)) writable.set(mount.target, mount.writable);
@@ -65,21 +71,21 @@ async function sharedEntries(project: string, fresh: string[]): Promise<Entry[]>
 }
 
 /** The source of an entry that mounts a part of the project onto itself. */
-function ownSource(item: unknown): string | undefined {
+function selfMountedPath(item: unknown): string | undefined {
   const { source, target } = isMap(item) ? (item.toJSON() as Partial<Entry>) : {};
   return typeof source === 'string' && target === join(TEAM.project, source) ? source : undefined;
 }
 
 /** Keeps the entries whose source `keeps`, and adds those that are missing. Returns whether that changed anything. */
-function listEntries(
+function updateEntries(
   document: Document,
   volumes: YAMLSeq,
   entries: Entry[],
   keeps: (source: string) => boolean,
 ): boolean {
   const before = volumes.items;
-  const kept = before.filter((item) => ownSource(item) === undefined || keeps(ownSource(item)!));
-  const added = entries.filter(({ source }) => !kept.some((item) => ownSource(item) === source));
+  const kept = before.filter((item) => selfMountedPath(item) === undefined || keeps(selfMountedPath(item)!));
+  const added = entries.filter(({ source }) => !kept.some((item) => selfMountedPath(item) === source));
   volumes.items = [...kept, ...added.map((entry) => Object.assign(document.createNode(entry), { flow: true }))];
   return added.length > 0 || kept.length < before.length;
 }
@@ -98,9 +104,9 @@ function withServices(path: string, file: ComposeFile, entries: Entry[], limits:
     document.setIn(['services', 'keeper', 'networks'], document.createNode(networks, { flow: true }));
   for (const [key, amount] of limits) document.setIn(['services', 'dev', key], amount);
   const volumes = document.getIn(DEV_VOLUMES) as YAMLSeq<Node>;
-  const first = volumes.items.findIndex(ownSource);
+  const first = volumes.items.findIndex(selfMountedPath);
   const { commentBefore } = volumes.items[first]!;
-  listEntries(document, volumes, entries, () => false);
+  updateEntries(document, volumes, entries, () => false);
   Object.assign(volumes.items[first]!, { commentBefore });
   const edited = addEntries(path, file, 'services', document.get('services') as YAMLMap);
   return addEntries(path, edited, 'volumes', document.get('volumes') as YAMLMap).text;
@@ -108,28 +114,31 @@ function withServices(path: string, file: ComposeFile, entries: Entry[], limits:
 
 function withMountsRenewed(path: string, { text, document }: ComposeFile, project: string, entries: Entry[]): string {
   const volumes = document.getIn(DEV_VOLUMES);
-  if (!isSeq(volumes)) throw leftAlone(path, 'it has the sandbox-state volume, and no dev service with volumes.');
+  if (!isSeq(volumes)) throw cannotEdit(path, 'it has the sandbox-state volume, and no dev service with volumes.');
   const exists = (source: string): boolean => Boolean(statOf(join(project, source.replaceAll('$$', '$'))));
-  return listEntries(document, volumes, entries, exists) ? inStyleOf(text, document.toString(STYLE)) : text;
+  return updateEntries(document, volumes, entries, exists) ? withLineEndingsOf(text, document.toString(STYLE)) : text;
 }
 
-/** Returns the Compose file's name. Run again, it renews the release and the list of mounts. */
-export async function initCompose(project: string): Promise<string> {
+/** Returns the lines to tell the user. Run again, it renews the release and the list of mounts. */
+export async function initCompose(project: string, settings: ProjectSettings): Promise<string[]> {
   if (!statOf(join(project, '.git'))?.isDirectory()) {
     throw new SandboxError(
       `${printable(project)} is not the main checkout of a git repository. Run \`git init\`, or go to that checkout.`,
     );
   }
   const name = composeFileName(project);
-  const [path, image, settings] = [join(project, name), join(project, IMAGE_DIRECTORY), join(project, SETTINGS_NAME)];
+  const [path, image] = [join(project, name), join(project, IMAGE_DIRECTORY)];
   const file = readComposeFile(path);
-  const layer = await readLayer(readHost(), settings);
-  const named = (layer ? namedPaths(layer) : []).filter((each) => each.startsWith(`${project}/`));
-  const entries = await sharedEntries(project, [path, image, settings, ...named]);
+  const shared = settings.sharedFiles.filter((each) => each.startsWith(`${project}/`));
+  const entries = await sharedEntries(project, [path, image, ...shared], settings.allFiles);
   const text = file.document.hasIn(['volumes', 'sandbox-state'])
     ? withMountsRenewed(path, file, project, entries)
-    : withServices(path, file, entries, composeLimits(layer ? valuesOf(layer) : {}));
+    : withServices(path, file, entries, composeLimits(settings.limits));
   await writeImageSources(image);
   if (text !== file.text) writeFileSync(path, text);
-  return name;
+  return [
+    `${name} has the keeper and dev services, and .sandbox/ their image. Commit both. Then each teammate runs:`,
+    '  SANDBOX_USER=$(id -u):$(id -g) docker compose up --detach --wait',
+    '  docker compose exec keeper sandbox run -- claude',
+  ];
 }

@@ -7,7 +7,7 @@ import { identityOf, isWithin, readText } from '../../../common/files.js';
 import { pathKinds } from '../../../common/path-kinds.js';
 import { printable } from '../../../common/text.js';
 import { stateDirectory } from '../../../state/home.js';
-import type { ProjectSecrets } from '../../engine.js';
+import type { ProjectSecrets } from '../../../container/contract.js';
 import { dockerfileInputs } from './dockerfile.js';
 
 export interface BuildContext {

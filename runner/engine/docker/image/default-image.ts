@@ -6,7 +6,7 @@ import { withLock } from '../../../common/lock.js';
 import { packageFile } from '../../../common/package-files.js';
 import type { Host } from '../../../host/host.js';
 import { stateDirectory } from '../../../state/home.js';
-import type { ToolchainRequest } from '../../engine.js';
+import type { ToolchainRequest } from '../../../container/contract.js';
 import { archive, type Entry } from '../archive.js';
 import { nodeEntries, settingsEntries } from './build-settings.js';
 import { type Builder, type Image, inspectImage, mustExist, namedImage } from './images.js';

@@ -9,12 +9,12 @@ import { readOrRefuse } from '../../../common/stored.js';
 import { listSome, printable } from '../../../common/text.js';
 import { proxyVariables } from '../../../host/proxy.js';
 import { projectDirectory } from '../../../state/projects.js';
-import type { ToolchainRequest } from '../../engine.js';
+import type { ToolchainRequest } from '../../../container/contract.js';
 import { type BuildContext, readBuildContext } from './build-context.js';
 import { unlessAbsent } from '../daemon.js';
 import { baseImageName, defaultImage } from './default-image.js';
 import { type Builder, eventsOf, type Image, inspectImage, mustExist } from './images.js';
-import { failure } from '../job.js';
+import { jobFailure } from '../job.js';
 
 const DOCKERFILE_IN_CONTEXT = '.sandbox.Dockerfile';
 
@@ -30,8 +30,8 @@ type Watch = v.InferOutput<typeof watchSchema>;
 
 export interface ProjectImage {
   image: Image;
-  /** Call as a session starts, and what it returns once that has ended. */
-  watch(): () => Promise<void>;
+  /** Call it as a session starts, and its result once that has ended. Absent when a change already awaits review. */
+  watch?(): () => Promise<void>;
 }
 
 const watchFile = (project: string): string => join(projectDirectory(project), 'dockerfile-watch.json');
@@ -83,7 +83,7 @@ async function build(
       await daemon.api.buildImage(tar as unknown as NodeJS.ReadableStream, options),
     )) {
       output.push(...stream.replace(/\x1b\[\d*m/g, '').split('\n'));
-      if (error) throw failure(label, [...output, error]);
+      if (error) throw jobFailure(label, [...output, error]);
       const [, step, steps] = /^Step (\d+)\/(\d+)/i.exec(stream) ?? [];
       if (step) reporter.progress(label, Number(step) - 1, Number(steps));
     }
@@ -122,7 +122,7 @@ export async function projectImage(
     const image = isClean && (await inspectImage(builder.daemon, watched.image));
     if (!image) throw new SandboxError(`${changed}. ${fix}`);
     builder.reporter.notice(`${changed}, so this is the image from before. ${fix}`);
-    return { image, watch: () => async () => {} };
+    return { image };
   }
   const image = await imageOf(builder, context, request.agent);
   const mark = (): void =>

@@ -1,9 +1,9 @@
-import type { Toolchain } from './engine.js';
+import type { Toolchain } from './contract.js';
 
 export const HOSTNAME = 'sandbox';
 
 /** The files of /etc that describe the container itself. ssh, Node and Python all fail for a user with no entry. */
-export function identityFiles({ uid, gid }: Toolchain['user'], home: string, hasBash: boolean): Record<string, string> {
+export function etcFiles({ uid, gid }: Toolchain['user'], home: string, hasBash: boolean): Record<string, string> {
   // Codex runs the model's commands in this shell, and a model writes bash.
   const shell = hasBash ? '/bin/bash' : '/bin/sh';
   const user = `${uid === 0 ? 'root' : 'sandbox'}:x:${uid}:${gid}::${home.replace(/[:\n]/g, '_')}:${shell}\n`;

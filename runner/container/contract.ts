@@ -1,3 +1,4 @@
+// What a session asks of an engine, and what it gets back. The engines are listed in engine/table.ts.
 import type { Duplex } from 'node:stream';
 import type { Mount } from '../common/mount.js';
 import type { Reporter } from '../common/reporter.js';
@@ -23,6 +24,14 @@ export interface ProjectSecrets {
   find(): Promise<SecretFile[]>;
 }
 
+/** A project's settings files, by absolute path. Some may be absent. */
+export interface SettingsFiles {
+  /** The one that a member of a team keeps out of git. */
+  personal: string;
+  /** Each settings file, and each file that one of them names. */
+  all: string[];
+}
+
 /** What the container must be able to run. */
 export interface ToolchainRequest {
   project: string;
@@ -33,6 +42,8 @@ export interface ToolchainRequest {
   image?: string;
   dockerfile?: string;
   secrets: ProjectSecrets;
+  /** An engine that trusts the project must keep the session from writing these. */
+  settingsFiles(): Promise<SettingsFiles>;
 }
 
 /** An engine made ready for one request. */
