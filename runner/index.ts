@@ -2,7 +2,7 @@
 import { classify as classifyIn } from './classifier/classify.js';
 import type { Subject, Verdict } from './classifier/verdict.js';
 import { SandboxError } from './common/errors.js';
-import { guardContext, type GuardOptions } from './config/guard-context.js';
+import { classifierContext, type ClassifyOptions } from './config/classifier-context.js';
 import { readHost } from './host/host.js';
 
 export { SandboxError };
@@ -14,17 +14,19 @@ export type { ApprovalAnswer, PendingApproval } from './session/api/interface.js
 export type { Changes } from './snapshot/changes.js';
 export type { Checkpoint } from './snapshot/checkpoint-log.js';
 export type { RollbackResult } from './snapshot/rollback/rollback.js';
-export type { GuardOptions };
+export type { ClassifyOptions };
+/** @deprecated Use `ClassifyOptions`. */
+export type GuardOptions = ClassifyOptions;
 
 /** Judges a shell command, or an instruction given as `{ text }`, as `sandbox check` does. It needs no engine. */
 export async function classify(
   input: string | { command: string } | { text: string },
-  options?: GuardOptions,
+  options?: ClassifyOptions,
 ): Promise<Verdict> {
   const subject: Subject = typeof input === 'string' ? { command: input } : input;
   const fields = Object.entries(subject ?? {}).filter(([name]) => name === 'command' || name === 'text');
   if (fields.length !== 1 || typeof fields[0]?.[1] !== 'string') {
     throw new SandboxError('classify takes a string, or an object with one string: command or text.');
   }
-  return classifyIn(Object.fromEntries(fields) as Subject, await guardContext(readHost(), options));
+  return classifyIn(Object.fromEntries(fields) as Subject, await classifierContext(readHost(), options));
 }

@@ -76,7 +76,7 @@ test('imports point one way', () => {
 });
 
 /** What `run` needs to hold a session in its own process. */
-const OWNER_PARTS = /^session\/(live|open|verdicts)\.ts$/;
+const OWNER_PARTS = /^session\/(detached|live|open|verdicts)\.ts$/;
 
 test.each(['cli', 'server'])('%s/ reaches a session only through session/api', (part) => {
   const files = readdirSync(join(RUNNER, part), { recursive: true, encoding: 'utf8' })
@@ -89,7 +89,7 @@ test.each(['cli', 'server'])('%s/ reaches a session only through session/api', (
     if (file === 'audit/read.ts') return from.startsWith('server/activity/');
     if (partOf(file) !== 'session' || file.startsWith('session/api/')) return true;
     if (file.startsWith('session/terminal/')) return part === 'cli';
-    return OWNER_PARTS.test(file) && (isType || from === 'cli/support/foreground.ts');
+    return OWNER_PARTS.test(file) && (isType || ['cli/support/foreground.ts', 'cli/support/detach.ts'].includes(from));
   };
   const signalsAnother = (file) => /process\.kill\((?!process\.pid\b)/.test(readFileSync(join(RUNNER, file), 'utf8'));
   expect(edges.map(({ file }) => file)).toContain('session/api/sessions.ts');

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { classify } from '../../runner/classifier/classify.js';
 import { packageFile } from '../../runner/common/package-files.js';
-import { guardContext } from '../../runner/config/guard-context.js';
+import { classifierContext } from '../../runner/config/classifier-context.js';
 import { readHost } from '../../runner/host/host.js';
 import { peer, percentile, race, repository, type Row } from '../harness.js';
 
@@ -43,7 +43,7 @@ function readCommands(project: string): string[] {
 export default async function* suite(scratch: string): AsyncIterable<Row> {
   const project = repository(scratch, 200);
   writeFileSync(join(project, 'unsaved.txt'), 'work');
-  const context = await guardContext(readHost(), { cwd: project });
+  const context = await classifierContext(readHost(), { cwd: project });
   const commands = readCommands(project);
   const entry = join(peer(PEER), 'cc-safety-net/dist/api.js');
   const { checkCommand } = (await import(pathToFileURL(entry).href)) as {

@@ -6,6 +6,21 @@ import { FORMAT, lanesIn, segmentPath, type StoredEntry } from './layout.js';
 /** More than the longest line. */
 const CHUNK_BYTES = 1 << 20;
 
+const isText = (value: unknown): boolean => typeof value === 'string';
+const isTextOrAbsent = (value: unknown): boolean => isText(value ?? '');
+
+/** Checks each field that a reader computes with. It is written out, since a schema is too slow for a million lines. */
+function isWellFormed(entry: StoredEntry): boolean {
+  const { time, seq, action, reason, origin, session, agent, outcome } = entry;
+  if (action !== 'allow' && action !== 'review' && action !== 'block') return false;
+  if (!isText(time) || !isText(reason) || !isText(origin) || typeof seq !== 'number') return false;
+  if (!isTextOrAbsent(session) || !isTextOrAbsent(agent) || !isTextOrAbsent(outcome)) return false;
+  if (entry.kind === 'network') return isText(entry.host) && typeof entry.port === 'number';
+  return (
+    entry.kind === 'command' && isText(entry.command) && isTextOrAbsent(entry.rule) && typeof entry.micros === 'number'
+  );
+}
+
 function parseLine(line: string, path: string): StoredEntry | undefined {
   if (!line.startsWith('{')) return undefined;
   let entry: StoredEntry;
@@ -19,7 +34,7 @@ function parseLine(line: string, path: string): StoredEntry | undefined {
   if (entry.v > FORMAT) {
     throw new SandboxError(`${path} has format ${entry.v}, and this release reads ${FORMAT}. Upgrade sandbox.`);
   }
-  return entry.v === FORMAT ? entry : undefined;
+  return entry.v === FORMAT && isWellFormed(entry) ? entry : undefined;
 }
 
 export interface Chunk {

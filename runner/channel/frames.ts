@@ -2,7 +2,10 @@ import type { Readable } from 'node:stream';
 import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
 
-/** A frame is its kind in one byte, its length in four, and its bytes. The last five carry streams; the rest ride in them. */
+/**
+ * A frame is its kind in one byte, its length in four, and its bytes. The kinds from `open` on are the multiplexer's,
+ * and make streams out of one transport. The first four are sent within those streams.
+ */
 const KINDS = ['json', 'stdin', 'stdout', 'stderr', 'open', 'data', 'credit', 'end', 'reset'] as const;
 export type Kind = (typeof KINDS)[number];
 
@@ -38,12 +41,14 @@ export function checked<T>(schema: v.GenericSchema<unknown, T>, message: unknown
 }
 
 export function jsonOf({ kind, bytes }: Frame): unknown {
+  const notJson = 'a message that is not JSON';
+  if (kind !== 'json') throw malformed(notJson);
   try {
-    if (kind === 'json') return JSON.parse(bytes.toString());
+    return JSON.parse(bytes.toString());
   } catch {
-    // Reported below, like any other frame that is not a message.
+    // The parser's own error quotes the message, which may hold secrets.
+    throw malformed(notJson);
   }
-  throw malformed('a message that is not JSON');
 }
 
 /** Reads no further than its consumer has come, so back-pressure carries through. */

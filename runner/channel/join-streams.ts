@@ -1,8 +1,9 @@
 import { Duplex, type Readable, type Writable } from 'node:stream';
+import { ignoring } from '../common/debug.js';
 
 /**
- * A container's stdout and stdin as one stream. However the container goes, the reader sees a plain end: `ended` says
- * why.
+ * A container's stdout and stdin as one stream. However the container ends, the reader sees a plain end of input.
+ * `Container.ended` says why.
  */
 export function joinStreams(stdout: Readable, stdin: Writable): Duplex {
   const joined = new Duplex({
@@ -23,8 +24,11 @@ export function joinStreams(stdout: Readable, stdin: Writable): Duplex {
       done(error);
     },
   });
-  stdin.on('error', () => {});
-  stdout.on('error', () => {});
-  stdout.on('data', (chunk) => joined.push(chunk) || stdout.pause()).once('close', () => joined.push(null));
+  stdin.on('error', ignoring('the engine says why a container has ended'));
+  stdout.on('error', ignoring('the engine says why a container has ended'));
+  stdout.on('data', (chunk) => {
+    if (!joined.push(chunk)) stdout.pause();
+  });
+  stdout.once('close', () => joined.push(null));
   return joined;
 }

@@ -1,6 +1,7 @@
 // Many duplex streams over one, each with its own flow control. Only the client opens streams, so the container can
 // start nothing on the host. node:http2 would do the same, but costs each end 10 ms to load and limits resets.
 import { Duplex } from 'node:stream';
+import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import { frame, malformed, readFrames, type Frame, type Kind } from './frames.js';
 
@@ -16,8 +17,9 @@ function uint32(value: number): Buffer {
 }
 
 class Stream extends Duplex {
-  /** What we may still send, and what we have received and not yet given back. */
+  /** How many bytes we may still send. */
   private credit = WINDOW;
+  /** How many we have received, and not yet given the peer new credit for. */
   private owed = 0;
   private blocked: (() => void) | undefined;
   private peerEnded = false;
@@ -28,20 +30,20 @@ class Stream extends Duplex {
     private readonly forget: () => void,
   ) {
     super();
-    // Errors reach whoever reads or pipes the stream; one that nobody reads any more is of no interest.
-    this.on('error', () => {});
+    this.on('error', ignoring('whoever still reads the stream hears of it'));
   }
 
   receive(kind: Kind, body: Buffer): void {
-    if (kind === 'data' && !this.peerEnded && (this.owed += body.length) <= WINDOW) this.push(body);
-    else if (kind === 'credit' && body.length === 4 && (this.credit += body.readUInt32BE()) <= WINDOW) this.unblock();
+    if (kind === 'data' && !this.peerEnded && this.owed + body.length <= WINDOW) this.takeData(body);
+    else if (kind === 'credit' && body.length === 4 && this.credit + body.readUInt32BE() <= WINDOW)
+      this.takeCredit(body.readUInt32BE());
     else if (kind === 'end') this.endInput();
-    else if (kind === 'reset') this.lose();
+    else if (kind === 'reset') this.onPeerGone();
     else throw malformed('a frame that its stream does not allow');
   }
 
-  /** What the peer had finished sending is still delivered. Otherwise the reader must not take it for complete. */
-  lose(): void {
+  /** If the peer had ended its side, the reader still gets all of it. If not, it gets an error, never a false end. */
+  onPeerGone(): void {
     this.peerGone = true;
     if (!this.peerEnded) return void this.destroy(new Error('the stream was cut off'));
     this.unblock();
@@ -75,6 +77,16 @@ class Stream extends Duplex {
     done(error);
   }
 
+  private takeData(body: Buffer): void {
+    this.owed += body.length;
+    this.push(body);
+  }
+
+  private takeCredit(bytes: number): void {
+    this.credit += bytes;
+    this.unblock();
+  }
+
   private endInput(): void {
     this.push(null);
     this.peerEnded = true;
@@ -92,30 +104,30 @@ export class Mux {
   readonly closed: Promise<unknown>;
   private readonly streams = new Map<number, Stream>();
   private opened = 0;
-  private over = false;
+  private isClosed = false;
 
   /** With `onOpen` this is the server. */
   constructor(
     private readonly transport: Duplex,
     private readonly onOpen?: (stream: Duplex, path: string) => void,
   ) {
-    transport.on('error', () => {});
+    transport.on('error', ignoring('`closed` gives the error that ended the transport'));
     this.closed = this.follow()
       .catch((error: unknown) => error)
       .finally(() => this.close());
   }
 
   open(path: string): Duplex {
-    if (this.over) throw new SandboxError('the session has ended');
+    if (this.isClosed) throw new SandboxError('the session has ended');
     const id = this.opened++ % 2 ** 32;
     this.send(id, 'open', Buffer.from(path));
     return this.add(id);
   }
 
   close(): void {
-    this.over = true;
+    this.isClosed = true;
     this.transport.destroy();
-    for (const stream of this.streams.values()) stream.lose();
+    for (const stream of this.streams.values()) stream.onPeerGone();
   }
 
   private add(id: number): Stream {
@@ -126,7 +138,7 @@ export class Mux {
 
   private send(id: number, kind: Kind, body: Buffer = Buffer.alloc(0), sent?: () => void): void {
     const { transport } = this;
-    if (this.over || !transport.writable) return sent?.();
+    if (this.isClosed || !transport.writable) return sent?.();
     // All that one turn sends goes in one write.
     if (transport.writableCorked === 0) {
       transport.cork();

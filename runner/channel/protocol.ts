@@ -1,6 +1,7 @@
 // What the host and the supervisor say to each other. All that comes from inside is validated against these schemas.
 import * as v from 'valibot';
 import type { Policy } from '../classifier/policy.js';
+import type { Action } from '../classifier/verdict.js';
 import type { SeedFile } from './inside.js';
 
 /** The first message on the `events` stream. */
@@ -26,6 +27,8 @@ export interface Answer {
   id: number;
   /** Why the held exec must not run; without it, it runs. */
   refusal?: string;
+  /** What the host made of the verdict: it reviews or blocks an allowed exec whose harm it could not undo. */
+  action?: Action;
 }
 
 const whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));

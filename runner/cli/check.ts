@@ -6,7 +6,7 @@ import type { Context } from '../classifier/context.js';
 import type { Subject, Verdict } from '../classifier/verdict.js';
 import { EXIT_FAILURE, messageOf, SandboxError } from '../common/errors.js';
 import { printable, shellQuote } from '../common/text.js';
-import { guardContext } from '../config/guard-context.js';
+import { classifierContext } from '../config/classifier-context.js';
 import { readHost } from '../host/host.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { paint, printJson, say } from './support/output.js';
@@ -84,8 +84,16 @@ export const main = defineVerb({
       throw new SandboxError(`there is no directory ${printable(cwd)}`);
     const said = new Set<string>();
     const contextAt: ContextAt = async (at = '.') => {
-      const context = await guardContext(readHost(), { cwd: resolve(cwd, at), inside, model, policyFiles: policy });
-      for (const notice of context.notices) if (!said.has(notice) && said.add(notice)) say(notice);
+      const context = await classifierContext(readHost(), {
+        cwd: resolve(cwd, at),
+        inside,
+        model,
+        policyFiles: policy,
+      });
+      for (const notice of context.notices) {
+        if (!said.has(notice)) say(notice);
+        said.add(notice);
+      }
       return context;
     };
     const given = command === undefined ? rest : [command, ...rest];

@@ -44,7 +44,7 @@ async function checkAgent({ env }: Host, agent: AgentProfile, engine: EngineName
     (engine && (await loadDriver(engine)).howToInstall?.(npmPackage)) ?? `\`npm install -g ${npmPackage}\``;
   const absent = comesWithImage ? 'goes into the image on first use' : `not on PATH: ${install}`;
   const variable = keyVariables.find((each) => env[each]);
-  const key = variable ? `key from ${variable}` : readLogin(name) ? 'logged in' : undefined;
+  const key = variable ? `key from ${variable}` : readLogin(name) && 'logged in';
   const login = key ?? `no login: \`sandbox login ${name}\``;
   return { name, status: key && (program ?? comesWithImage) ? 'ok' : 'warn', detail: `${program ?? absent}; ${login}` };
 }

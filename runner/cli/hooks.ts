@@ -41,7 +41,7 @@ function change(action: Action, agent: HookAgent, dryRun: boolean): void {
   say(`${agent.title}: ${state === 'active' ? 'active' : 'NOT ACTIVE YET:'} ${printable(detail)}`);
 }
 
-/** One agent's broken file does not keep the others unguarded. Returns whether all went well. */
+/** One agent's broken file does not leave the others without their hook. Returns whether all went well. */
 function changeAll(action: Action, agents: HookAgent[], dryRun: boolean): boolean {
   const failed = agents.filter((agent) => {
     try {

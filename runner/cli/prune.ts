@@ -6,7 +6,6 @@ import { recoverImports } from '../git/import/recover.js';
 import { readHost } from '../host/host.js';
 import * as sessions from '../session/api/sessions.js';
 import { pruneProject, type Pruned } from '../snapshot/expiry.js';
-import { checkoutOf } from '../state/sessions.js';
 import { clearStateTemporaries } from '../state/temporaries.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
@@ -36,7 +35,8 @@ export const main = defineVerb({
     const reporter = stderrReporter();
     if (!dryRun) clearStateTemporaries();
     await recoverImports(reporter);
-    const projects = [...new Set((await sessions.list()).map(checkoutOf))].sort();
+    const checkouts = (await sessions.list()).map(({ worktree, project }) => worktree?.checkout ?? project);
+    const projects = [...new Set(checkouts)].sort();
     const results: Pruned[] = [];
     for (const [done, project] of projects.entries()) {
       reporter.progress('prune', done, projects.length);

@@ -5,10 +5,30 @@ import { printable } from './text.js';
 
 export const isDebugging = Boolean(process.env.SANDBOX_DEBUG) && process.env.SANDBOX_DEBUG !== '0';
 
+const SECRET_NAME = /key|token|secret|passw|credential/i;
+/** A shorter value would be found in ordinary words. */
+const MIN_SECRET_LENGTH = 6;
+const hidden = new Set<string>();
+
+/** Keeps the values of variables that a user sets for a session out of the log, whatever their names. */
+export function hideFromDebug(env: Record<string, string> = {}): void {
+  if (isDebugging) for (const value of Object.values(env)) hidden.add(value);
+}
+
+/** We log no values ourselves, but an error's message can quote anything. */
+export function withoutSecrets(line: string): string {
+  const named = Object.entries(process.env).flatMap(([name, value = '']) => (SECRET_NAME.test(name) ? value : []));
+  return [...hidden, ...named]
+    .filter(({ length }) => length >= MIN_SECRET_LENGTH)
+    .sort((a, b) => b.length - a.length)
+    .reduce((text, secret) => text.replaceAll(secret, '[redacted]'), line)
+    .replace(/:\/\/[^\s/]*@/g, '://[redacted]@');
+}
+
 export function debug(line: string): void {
   if (!isDebugging) return;
   try {
-    writeSync(2, `sandbox debug: ${printable(line)}\n`);
+    writeSync(2, `sandbox debug: ${printable(withoutSecrets(line))}\n`);
   } catch (error) {
     // The log must not change what happens when nobody reads it.
     if (!hasCode(error, 'EPIPE', 'EAGAIN', 'EBADF', 'EIO', 'ENOSPC')) throw error;

@@ -89,6 +89,6 @@ export function textsOf(layer: Layer): Texts {
 }
 
 /** Whether a path leads out of the project, also by a symlink. */
-export function leaves(project: string, path: string): boolean {
+export function leavesProject(project: string, path: string): boolean {
   return !isWithin(unlessMissing(() => realpathSync(path)) ?? path, project);
 }

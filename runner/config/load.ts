@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import type { Policy } from '../classifier/policy.js';
+import { hideFromDebug } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import { listSome, printable } from '../common/text.js';
 import type { Host } from '../host/host.js';
 import { builtInEngine, engineHas } from '../engine/table.js';
 import {
-  leaves,
+  leavesProject,
   MEMBER_SETTINGS_NAME,
   namedPaths,
   parsePolicy,
@@ -81,7 +82,7 @@ async function addUntrusted(stack: Stack, layer: Layer, project: string): Promis
   stack.ignored.push(...ignored);
   for (const path of policyPaths(layer)) {
     // An error quotes the file, and a hook shows errors to the agent.
-    if (leaves(project, path)) stack.ignored.push(`policy file ${path} (it is outside the project)`);
+    if (leavesProject(project, path)) stack.ignored.push(`policy file ${path} (it is outside the project)`);
     else addPolicy(stack, path, await parsePolicy(path, requireText(path, layer)), true);
   }
   if (layer.content.policy) addPolicy(stack, layer.path, layer.content.policy, true);
@@ -102,7 +103,7 @@ export async function looseningsOf(layer: Layer, project: string): Promise<strin
   return stack.ignored;
 }
 
-/** Returns what the user should hear about it. */
+/** Adds the project's settings file, and returns the notices for the user. */
 async function addProject(host: Host, stack: Stack, project: string): Promise<string[]> {
   const layer = await readLayer(host, join(project, SETTINGS_NAME));
   if (!layer)
@@ -149,5 +150,7 @@ export async function loadSettings({ host, project, flags = {}, policyFiles = []
   for (const path of policyFiles.map((file) => resolve(file))) {
     addPolicy(stack, path, await parsePolicy(path, requireText(path)), false);
   }
-  return { settings: overlay(stack.settings, checked), policy: stack.policy, notices };
+  const settings = overlay(stack.settings, checked);
+  hideFromDebug(settings.env);
+  return { settings, policy: stack.policy, notices };
 }

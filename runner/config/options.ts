@@ -36,7 +36,7 @@ export const settingOptions = {
   maxStoreBytes: bytes,
 } satisfies Record<keyof Settings, v.GenericSchema>;
 
-/** Throws what the settings file's reader would say, less the line. */
+/** Throws the same errors as a settings file gets, but with no line number. */
 export function checkOptions(entries: v.ObjectEntries, given: unknown): unknown {
   const schema = v.strictObject(entries);
   const list = misplacedList(schema, given);

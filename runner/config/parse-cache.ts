@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { ignoring } from '../common/debug.js';
+import { attempt } from '../common/debug.js';
 import { writeCache } from '../common/files.js';
 import { readCache } from '../common/stored.js';
 import { packageFile } from '../common/package-files.js';
@@ -30,25 +30,22 @@ function checksumOf(value: unknown): string {
 const inMemory = new Map<string, Parsed<unknown>>();
 let thisBuild: number | undefined;
 
-/** The cache only saves time, so one that is damaged or read-only is no error. */
-function attempt<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch (error) {
-    return ignoring('it is only a cache')(error);
-  }
-}
+const ONLY_A_CACHE = 'the cache of parsed settings only saves time';
 
-/** What `parse` made of this very text before, in this process or another; else it runs. Do not change the result. */
+/** Runs `parse`, unless this process or another has already parsed the same text. The result is shared: do not change it. */
 export async function parseOnce<T>(kind: string, path: string, text: string, parse: () => Promise<T>): Promise<T> {
-  const build = (thisBuild ??= statSync(packageFile('dist/policy.json')).ctimeMs);
+  thisBuild ??= statSync(packageFile('dist/policy.json')).ctimeMs;
+  const build = thisBuild;
   const name = `${shortKey(kind + path)}.json`;
   const fits = (entry?: Parsed<unknown>): entry is Parsed<T> =>
     entry?.text === text && entry.kind === kind && entry.build === build;
-  const known = inMemory.get(name) ?? attempt(() => readCache(join(stateHome(), 'cache/settings', name), parsedSchema));
+  const known =
+    inMemory.get(name) ??
+    attempt(ONLY_A_CACHE, () => readCache(join(stateHome(), 'cache/settings', name), parsedSchema));
   const value = fits(known) ? known.value : await parse();
   const entry = fits(known) ? known : { build, kind, text, value, checksum: checksumOf(value) };
-  if (entry !== known) attempt(() => writeCache(join(stateDirectory('cache/settings'), name), JSON.stringify(entry)));
+  if (entry !== known)
+    attempt(ONLY_A_CACHE, () => writeCache(join(stateDirectory('cache/settings'), name), JSON.stringify(entry)));
   inMemory.set(name, entry);
   return entry.value;
 }

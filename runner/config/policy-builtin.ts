@@ -6,5 +6,6 @@ let policy: Policy | undefined;
 
 /** The files in `policies/`, as the build joined them. Always the same object, so that it is compiled once. */
 export function builtinPolicy(): Policy {
-  return (policy ??= JSON.parse(readFileSync(packageFile('dist/policy.json'), 'utf8')) as Policy);
+  policy ??= JSON.parse(readFileSync(packageFile('dist/policy.json'), 'utf8')) as Policy;
+  return policy;
 }

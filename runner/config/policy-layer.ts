@@ -51,7 +51,8 @@ function merge(base: Rule | undefined, given: RuleLayer): Rule {
 function objection(base: Rule | undefined, given: RuleLayer): string | undefined {
   if ((given.action ?? base?.action) === 'allow') return 'it allows';
   const all = conditions([...(given.when ?? []), ...(given.unless ?? [])]);
-  if (all.some((item) => item.containing ?? item.code ?? item.text)) return 'a regular expression could hang the guard';
+  if (all.some((item) => item.containing ?? item.code ?? item.text))
+    return 'a regular expression could hang the classifier';
   if (!base) return undefined;
   if (given.unless?.length) return 'it makes an exception';
   if (given.reason ?? given.instead ?? given.risk) return 'it rewords the rule';

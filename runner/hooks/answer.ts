@@ -5,7 +5,7 @@ import { SEVERITY, type Verdict } from '../classifier/verdict.js';
 import { ignoring } from '../common/debug.js';
 import { messageOf, SandboxError } from '../common/errors.js';
 import { printable, shorten } from '../common/text.js';
-import { guardContext } from '../config/guard-context.js';
+import { classifierContext } from '../config/classifier-context.js';
 import type { Fields, HookAgent, Reply } from '../agents/hook-format.js';
 import type { Host } from '../host/host.js';
 import { requestApproval, takeApproval } from './approvals.js';
@@ -41,7 +41,7 @@ function explain({ action, reason, rule, part, instead }: Verdict, notices: stri
 }
 
 async function judge(host: Host, agent: HookAgent, request: Request, payload: Fields): Promise<Reply | undefined> {
-  const context = await guardContext(host, { cwd: request.cwd });
+  const context = await classifierContext(host, { cwd: request.cwd });
   const start = process.hrtime.bigint();
   const verdict = request.subjects
     .map((subject) => classify(subject, context))

@@ -8,7 +8,7 @@ import { SandboxError } from '../common/errors.js';
 import { readJson } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
 import type { Reporter } from '../common/reporter.js';
-import { guardContext, type GuardOptions } from '../config/guard-context.js';
+import { classifierContext, type ClassifyOptions } from '../config/classifier-context.js';
 import type { Request } from '../hooks/request.js';
 import { readHost } from '../host/host.js';
 import { HttpError, readJsonBody, type Routes, validate } from './http.js';
@@ -43,8 +43,8 @@ function requestsIn(toolCall: unknown, cwd: string): Request[] {
 
 export async function guardRoutes(reporter: Reporter): Promise<Routes> {
   const said = new Set<string>();
-  const contextFor = async (options?: GuardOptions): ReturnType<typeof guardContext> => {
-    const context = await guardContext(readHost(), options);
+  const contextFor = async (options?: ClassifyOptions): ReturnType<typeof classifierContext> => {
+    const context = await classifierContext(readHost(), options);
     for (const notice of context.notices.filter((line) => !said.has(line))) {
       said.add(notice);
       reporter.notice(notice);

@@ -1,4 +1,5 @@
 // When a live session takes its checkpoints.
+import pLimit from 'p-limit';
 import { redact, secretValues } from '../audit/redact.js';
 import { ignoring } from '../common/debug.js';
 import { messageOf } from '../common/errors.js';
@@ -37,15 +38,15 @@ export interface Checkpoints {
   /** Resolves once no checkpoint is under way. None starts until the function that it gives is called. */
   pause(): Promise<() => void>;
   /**
-   * Takes the last checkpoint, and says what the session changed. Unless it `isComplete`, it is closed later like one
-   * that was killed, so that git work which arrives late still counts as the session's.
+   * Takes the last checkpoint, and says what the session changed. Pass false while some git work is not imported:
+   * a later command then closes the session as it does a killed one, so that this work still counts as the session's.
    */
   finish(isComplete?: boolean): Promise<Changes>;
 }
 
 /** Destructive commands each get a walk of the whole project until they use up this allowance, which grows back. */
 const WALKS = { most: 5, regainedEveryMs: 5000, longMs: 150 };
-/** Once a session has stored its budget over again, the timer stops copying files larger than this. */
+/** Once a session has added more than `maxSnapshotBytes` to the store, timed checkpoints skip files larger than this. */
 const TIMER_FILE_BYTES = 1 << 20;
 const CAUSE_LENGTH = 200;
 
@@ -56,7 +57,7 @@ function isSame(a: Snapshot, b: Snapshot): boolean {
 class LiveCheckpoints implements Checkpoints {
   readonly first: Promise<Survey>;
   private readonly recorder: Recorder;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
   /** A checkpoint that is asked for and not yet begun serves every command that comes meanwhile. */
   private waiting: Promise<RawPath[]> | undefined;
   private allowance = { walks: WALKS.most, at: performance.now() };
@@ -67,9 +68,9 @@ class LiveCheckpoints implements Checkpoints {
   constructor(private readonly options: CheckpointOptions) {
     this.recorder = new Recorder(options.record, options.reporter);
     this.first = this.open();
-    this.queue = this.first
-      .then(() => this.recorder.store.locked(() => this.recorder.saveCache()))
-      .catch(ignoring('the stat cache is only a shortcut, and the caller hears of a failure of `first` itself'));
+    this.enqueue(() => this.recorder.store.locked(() => this.recorder.saveCache())).catch(
+      ignoring('the stat cache is only a shortcut, and the caller hears of a failure of `first` itself'),
+    );
   }
 
   take(cause = 'manual'): Promise<Checkpoint> {
@@ -81,13 +82,13 @@ class LiveCheckpoints implements Checkpoints {
     return endangeredBy(command, this.options.record.project, unsaved, (await this.first).oversize);
   }
 
-  /** Returns all that it had to leave out. */
+  /** Returns the paths that the checkpoint could not save. */
   private async checkpointFor(command: Command): Promise<RawPath[]> {
     const { record, settings } = this.options;
     const cause = `before ${shorten(redact(shellQuote(command.argv.slice(0, CAUSE_LENGTH)), secretValues(settings.env)), CAUSE_LENGTH)}`;
     if (this.waiting) return this.waiting;
-    const allowed = this.spendWalk();
-    const only = allowed ? undefined : removalTargets(command, record.project);
+    const mayWalk = this.spendWalk();
+    const only = mayWalk ? undefined : removalTargets(command, record.project);
     if (only) {
       return this.enqueue(async () => {
         await this.checkpoint('command', cause, () => false, { only });
@@ -97,8 +98,9 @@ class LiveCheckpoints implements Checkpoints {
     this.waiting = this.enqueue(async () => {
       this.waiting = undefined;
       const started = performance.now();
-      await this.checkpoint('command', cause, (last) => allowed && last.kind !== 'command');
-      if (allowed)
+      await this.checkpoint('command', cause, (last) => mayWalk && last.kind !== 'command');
+      // A slow walk costs more of the allowance.
+      if (mayWalk)
         this.allowance.walks -= Math.min(WALKS.most, Math.floor((performance.now() - started) / WALKS.longMs));
       return this.recorder.unsaved();
     });
@@ -106,12 +108,16 @@ class LiveCheckpoints implements Checkpoints {
   }
 
   pause(): Promise<() => void> {
-    return new Promise((paused, failed) => void this.enqueue(() => new Promise<void>(paused)).catch(failed));
+    return new Promise((resolve, reject) => {
+      // A turn in the queue that lasts until the caller resumes.
+      this.enqueue(() => new Promise<void>((resume) => resolve(resume))).catch(reject);
+    });
   }
 
   finish(isComplete = true): Promise<Changes> {
     clearTimeout(this.timer);
-    return (this.finished ??= this.enqueue(() => this.close(isComplete)));
+    this.finished ??= this.enqueue(() => this.close(isComplete));
+    return this.finished;
   }
 
   private async close(isComplete: boolean): Promise<Changes> {
@@ -196,9 +202,7 @@ class LiveCheckpoints implements Checkpoints {
   }
 
   private enqueue<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(() => this.first).then(work);
-    this.queue = result.catch(ignoring('the caller hears of it'));
-    return result;
+    return this.oneAtATime(() => this.first.then(work));
   }
 
   /** Records nothing new when nothing has changed, unless `always` says so. */

@@ -6,6 +6,7 @@ import { checked, jsonFrame, jsonOf, readFrames } from '../channel/frames.js';
 import type { InsideNetwork } from '../channel/inside.js';
 import { connectLink } from '../channel/link.js';
 import { Holders, InsideEvent, type Answer, type Preparation, type Setup } from '../channel/protocol.js';
+import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import type { Holder, Watched } from '../common/holders.js';
 import { printable } from '../common/text.js';
@@ -49,7 +50,7 @@ export function connectInside(container: Container, setup: Setup, onEvent: (even
       else if (event.type === 'failed') throw new SandboxError(`the gate could not start: ${event.reason}`);
       else if (event.type === 'connection') listeners.get(event.port)?.(link.open(`accept/${event.id}`));
       else onEvent(event);
-      // Each connection costs a few frames of ours, which no stream's window counts.
+      // Accepting a connection sends frames that flow control does not count, so a flood of them must wait here.
       if (event.type === 'connection' && container.stream.writableNeedDrain) await drained(container.stream);
     }
   }
@@ -62,17 +63,20 @@ export function connectInside(container: Container, setup: Setup, onEvent: (even
   }
 
   async function explain(error: unknown): Promise<SandboxError> {
-    await stop().catch(() => {});
+    await stop().catch(ignoring('the first failure is the one to report'));
     if (error instanceof SandboxError) return new SandboxError(`the session was ended: ${error.message}`);
     const said = (await container.ended) || 'its supervisor was killed, or broke the channel';
     return new SandboxError(`the container ended: ${said.split('\n').map(printable).join('\n')}`);
   }
 
   const fail = (error: unknown): Promise<SandboxError> => {
-    onLost((failure ??= explain(error)));
+    failure ??= explain(error);
+    onLost(failure);
     return failure;
   };
-  const lost = new Promise<SandboxError>((resolve) => (onLost = resolve));
+  const lost = new Promise<SandboxError>((resolve) => {
+    onLost = resolve;
+  });
   // When the link itself has failed, that is the cause.
   const onEnd = async (error?: unknown): Promise<void> => {
     if (stopping) return;
@@ -84,8 +88,7 @@ export function connectInside(container: Container, setup: Setup, onEvent: (even
     onReady = resolve;
     void lost.then(reject);
   });
-  // A container started on a guess may be stopped before anyone waits for it.
-  ready.catch(() => {});
+  ready.catch(ignoring('a container may be stopped before anyone waits for it'));
   events.write(jsonFrame(setup));
 
   return {

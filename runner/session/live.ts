@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type { Launch } from '../agents/launch.js';
 import { BrokenCommand, type CommandRequest, type RunningCommand } from '../channel/command.js';
-import { ignoring } from '../common/debug.js';
+import { hideFromDebug, ignoring } from '../common/debug.js';
 import { EXIT_FAILURE, messageOf, SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
@@ -42,10 +43,12 @@ export class LiveSession {
   importFailure: string | undefined;
   private releases: (() => void)[] = [];
   private closing: Promise<Changes> | undefined;
-  private frozen: Promise<unknown> = Promise.resolve();
+  private readonly freezes = pLimit(1);
 
   constructor(readonly parts: Parts) {
-    this.stopRequested = new Promise((resolve) => (this.requestStop = resolve));
+    this.stopRequested = new Promise((resolve) => {
+      this.requestStop = resolve;
+    });
   }
 
   /** Starts what runs in the background until `close`. */
@@ -58,6 +61,7 @@ export class LiveSession {
   start(request: CommandRequest): RunningCommand {
     const { inside } = this.parts.container;
     if (this.closing) throw new SandboxError('the session has ended');
+    hideFromDebug(request.env);
     const command = inside.start({ ...request, cwd: request.cwd ?? this.parts.cwd });
     // Its last verdicts came just before its status, on another stream. One turn lets them be logged first.
     const afterVerdicts = (status: number): Promise<number> => setImmediate(status);
@@ -82,7 +86,7 @@ export class LiveSession {
   /** Runs `work` while no process inside moves and no checkpoint is taken. */
   whileFrozen<T>(work: () => T | Promise<T>): Promise<T> {
     const { checkpoints, container } = this.parts;
-    const turn = this.frozen.then(async () => {
+    return this.freezes(async () => {
       await container.inside.freeze();
       const resume = await checkpoints.pause();
       try {
@@ -92,13 +96,12 @@ export class LiveSession {
         await container.inside.thaw().catch(ignoring('a container that has ended needs no thaw'));
       }
     });
-    this.frozen = turn.catch(() => {});
-    return turn;
   }
 
   /** Ends every process, brings git's state home, and takes the last checkpoint. Safe to call twice. */
   close(exitCode?: number): Promise<Changes> {
-    return (this.closing ??= this.finish(exitCode));
+    this.closing ??= this.finish(exitCode);
+    return this.closing;
   }
 
   private async finish(exitCode: number | undefined): Promise<Changes> {
@@ -111,7 +114,8 @@ export class LiveSession {
         await container.git.sync();
         throw error;
       });
-      await this.frozen;
+      // An empty turn, which comes once those before it have ended.
+      await this.freezes(() => undefined);
       if (anchor.path !== checkoutOf(record)) {
         await container.git.leave();
         const changes = await checkpoints.finish(false);
@@ -145,6 +149,9 @@ export class LiveSession {
       `${printable(path)} was replaced on the host, which removed its mask. Start it again.`,
     );
     const end = (): Promise<unknown> => container.inside.fail(why);
-    await this.whileFrozen(async () => isApproval(await approvals.ask(question)) || end()).catch(end);
+    const endUnlessApproved = async (): Promise<void> => {
+      if (!isApproval(await approvals.ask(question))) await end();
+    };
+    await this.whileFrozen(endUnlessApproved).catch(end);
   }
 }

@@ -66,8 +66,8 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
     entries.forEach(options.onVerdict);
   }
 
-  /** Why the exec may not run; undefined when it may. */
-  async function settle({ exec, argv, parents }: Held, signal: AbortSignal): Promise<string | undefined> {
+  /** Asks and takes a checkpoint as the exec needs, and logs how it ended. */
+  async function settle({ id, exec, argv, parents }: Held, signal: AbortSignal): Promise<Answer> {
     let { verdict } = exec;
     let outcome: Outcome | undefined;
     async function ask(subject = exec.command): Promise<string | undefined> {
@@ -79,7 +79,7 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
     }
     async function saveOrAsk(): Promise<string | undefined> {
       const { files, isKnown } = await options.checkpoint(argv, exec.cwd);
-      // A review for another harm says nothing of files, unless the command's words do.
+      // When the command does not name its files, ask only if the verdict says that it destroys some.
       if (files.length === 0 || !(isKnown || verdict.undoable)) return undefined;
       const reason = `It could destroy what has no copy, being too large for the snapshot or its disk, or unreadable: ${listSome(files)}.`;
       verdict = { ...verdict, action: 'review', undoable: undefined, instead: undefined, reason };
@@ -90,7 +90,7 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
       return refusal && `${reason} ${refusal}`;
     }
     let refusal = verdict.action === 'review' ? await ask() : undefined;
-    // What a person approves may change the project too.
+    // An approved command gets a checkpoint too, since it may change the project.
     refusal ??= await saveOrAsk().catch((error: unknown) => {
       verdict = {
         ...verdict,
@@ -100,7 +100,7 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
       return verdict.reason;
     });
     log([entryOf({ ...exec, verdict }, outcome)]);
-    return refusal;
+    return { id, refusal, action: verdict.action };
   }
 
   async function hold(held: Held): Promise<void> {
@@ -108,12 +108,12 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
     const weight = weightOf(held);
     if (heldBytes > 0 && heldBytes + weight > MAX_HELD_BYTES) {
       log([entryOf({ ...exec, verdict: { ...exec.verdict, action: 'block', reason: TOO_MANY } })]);
-      return options.answer({ id, refusal: TOO_MANY });
+      return options.answer({ id, refusal: TOO_MANY, action: 'block' });
     }
     heldBytes += weight;
     const withdrawal = new AbortController();
     withdrawals.set(id, withdrawal);
-    options.answer({ id, refusal: await settle(held, withdrawal.signal) });
+    options.answer(await settle(held, withdrawal.signal));
     withdrawals.delete(id);
     heldBytes -= weight;
   }

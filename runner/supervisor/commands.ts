@@ -3,6 +3,7 @@ import { closeSync, existsSync, readSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { PassThrough, Readable, Writable } from 'node:stream';
+import pLimit from 'p-limit';
 import type { CommandRequest, RunningCommand } from '../channel/command.js';
 import { ignoring } from '../common/debug.js';
 import { hasCode } from '../common/errors.js';
@@ -146,11 +147,12 @@ async function start(request: Required<Pick<CommandRequest, 'cwd' | 'env'>> & Co
   return command;
 }
 
-let starting: Promise<unknown> = Promise.resolve();
+const oneAtATime = pLimit(1);
 
 /** One at a time: a terminal's descriptors can be inherited for a moment after it opens. */
 export function startCommand(request: Parameters<typeof start>[0]): Promise<RunningCommand> {
-  const command = starting.then(untilThawed).then(() => start(request));
-  starting = command.catch(ignoring('the caller gets this error, and the next command must still start'));
-  return command;
+  return oneAtATime(async () => {
+    await untilThawed();
+    return start(request);
+  });
 }

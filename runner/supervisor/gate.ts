@@ -72,11 +72,14 @@ export class Gate {
   }
 
   /** Lets a held exec run, or refuses it, as the host has decided. */
-  answer({ id, refusal }: Answer): void {
+  answer({ id, refusal, action }: Answer): void {
     const held = this.held.get(id);
     this.held.delete(id);
     if (!held || !this.listener.isWaiting(held.call)) return;
-    if (refusal !== undefined) return this.refuse(held.call, held.exec, refusal);
+    if (refusal !== undefined) {
+      const verdict = { ...held.exec.verdict, action: action ?? held.exec.verdict.action };
+      return this.refuse(held.call, { ...held.exec, verdict }, refusal);
+    }
     if (held.exec.verdict.action === 'review') this.ancestry.approve(held.call.pid, held.exec.verdict, held.argv);
     this.listener.proceed(held.call);
   }

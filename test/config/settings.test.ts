@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import {
   DEFAULT_SETTINGS,
-  guardContext,
+  classifierContext,
   loadSettings,
   parseBytes,
   readEnvFlags,
@@ -242,14 +242,14 @@ test('the YAML parser is loaded only for a text that is new', async () => {
   expect(await parses()).toBe(true);
 });
 
-test('guardContext keeps one policy object until a file changes', async () => {
+test('classifierContext keeps one policy object until a file changes', async () => {
   const rule = (id) => ({ 'sandbox.yaml': `policy: { rules: [{ id: ${id}, when: [deploy] }] }` });
   const { project } = configured({ files: { ...rule('first'), '.git/HEAD': '', 'src/a': '' } });
-  const context = () => guardContext(readHost(), { cwd: join(project, 'src') });
+  const context = () => classifierContext(readHost(), { cwd: join(project, 'src') });
   expect((await context()).policy).toBe((await context()).policy);
   writeFiles(project, rule('second'));
   expect(ruleIds(await context())).toContain('second');
-  const unborn = await guardContext(readHost(), { cwd: join(project, 'not/yet') });
+  const unborn = await classifierContext(readHost(), { cwd: join(project, 'not/yet') });
   expect(unborn).toMatchObject({ project, cwd: join(project, 'not/yet') });
 });
 

@@ -65,6 +65,8 @@ describeEngine('bwrap', 'a file with no copy', (engine) => {
     await session.close();
     expect([other.exitCode, result.exitCode, existsSync(p.path('results.db'))]).toEqual([0, exitCode, stays]);
     expect(answer === undefined ? [result.stderr] : reasons).toEqual([expect.stringMatching(/no copy.*results\.db/s)]);
+    if (!stays) return;
+    expect(result.stderr).toMatch(/Rule \S+ \(review\)/);
   });
 });
 

@@ -40,4 +40,6 @@ function fail(error: NodeJS.ErrnoException): never {
 process.on('uncaughtException', fail);
 // Stays if the verb stalls with nothing left to wait for.
 process.exitCode = EXIT_FAILURE;
-dispatch(process.argv.slice(2)).then((status) => (process.exitCode = status), fail);
+dispatch(process.argv.slice(2)).then((status) => {
+  process.exitCode = status;
+}, fail);

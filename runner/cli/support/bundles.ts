@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
+import { ignoring } from '../../common/debug.js';
 import { unlessMissing, writeAtomic } from '../../common/files.js';
 
 interface Exports {
@@ -40,8 +41,8 @@ function fillCodeCache(bundle: string, script: Script, { warmUp }: Exports): voi
       if (warmUp === undefined) return writeCodeCache(bundle);
       warmUp();
       writeAtomic(cacheFile(bundle), script.createCachedData(), 0o644);
-    } catch {
-      // An install that we cannot write to only starts slower.
+    } catch (error) {
+      ignoring('an install that we cannot write to only starts slower')(error);
     }
   };
   if (warmUp) process.once('exit', fill);

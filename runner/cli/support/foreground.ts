@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CommandEntry } from '../../audit/entry.js';
 import type { RunningCommand, Size } from '../../channel/command.js';
+import { ignoring } from '../../common/debug.js';
 import { EXIT_FAILURE, messageOf } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { count, printable, shorten } from '../../common/text.js';
@@ -64,7 +65,9 @@ async function openUnlessInterrupted(options: Omit<OpenOptions, 'host'>): Promis
   const session = await openSession({
     ...options,
     host: readHost(),
-    onAcquire: () => (interruption = deferSignals()),
+    onAcquire: () => {
+      interruption = deferSignals();
+    },
   }).catch(
     // Ctrl-C also ends the programs that the start-up runs.
     (error) => interruption?.() ?? Promise.reject(error),
@@ -83,16 +86,23 @@ export async function runInSession(options: RunOptions, detached?: Detached): Pr
   // A line of ours in the middle of an agent's screen would be drawn over, or spoil it.
   const screenIsTaken = (): boolean => Boolean(terminal?.interactive && (terminal.isFullScreen || record.agent));
   const reporter: Reporter = {
-    notice: (line) => void (screenIsTaken() ? deferred.push(line) : notice(terminal?.interactive ? `${line}\r` : line)),
-    progress: (...state) => void (terminal || progress(...state)),
+    notice(line) {
+      if (screenIsTaken()) deferred.push(line);
+      // A terminal in raw mode does not go back to the first column by itself.
+      else notice(terminal?.interactive ? `${line}\r` : line);
+    },
+    progress(...state) {
+      if (!terminal) progress(...state);
+    },
   };
   const onVerdict = (entry: CommandEntry): void => {
-    if (!wasRefused(entry) || refused.total++ >= LISTED_REFUSALS) return;
+    if (!wasRefused(entry)) return;
+    refused.total++;
+    if (refused.total > LISTED_REFUSALS) return;
     refused.first.push(printable(shorten(entry.part ?? entry.command, 60)));
   };
 
-  // A notice that nobody reads is no reason to stop.
-  process.stderr.on('error', () => {});
+  process.stderr.on('error', ignoring('a notice that nobody reads is no reason to stop'));
   const session = await openUnlessInterrupted({ ...options, reporter, onVerdict });
   if (typeof session === 'number') return session;
   const { record, approvals, launch } = session.parts;

@@ -1,8 +1,9 @@
 import { constants } from 'node:os';
 import type { RunningCommand } from '../../channel/command.js';
+import { ignoring } from '../../common/debug.js';
 
 /** A command that ignores this many interrupts is ended. */
-const INSISTENCE = 3;
+const MOST_INTERRUPTS = 3;
 
 const ENDING = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const START_UP_GRACE_MS = 5000;
@@ -16,15 +17,23 @@ export function deferSignals(): () => number | undefined {
   let timer: NodeJS.Timeout | undefined;
   const release = (): void => ENDING.forEach((name) => process.off(name, onSignal));
   function onSignal(name: NodeJS.Signals): void {
-    if (caught) return void (release(), process.kill(process.pid, name));
+    if (caught) {
+      release();
+      process.kill(process.pid, name);
+      return;
+    }
     caught = name;
     timer = setTimeout(onSignal, START_UP_GRACE_MS, name);
   }
   for (const name of ENDING) process.on(name, onSignal);
   return () => {
     clearTimeout(timer);
-    // With no listener at all, even for an instant, a signal that is on its way would be dropped.
-    if (!caught) setImmediate(() => (release(), clearTimeout(timer)));
+    // Released a turn later, once the caller has its own listeners. With none, a signal on its way would be dropped.
+    if (!caught)
+      setImmediate(() => {
+        release();
+        clearTimeout(timer);
+      });
     return caught && 128 + constants.signals[caught];
   };
 }
@@ -32,10 +41,9 @@ export function deferSignals(): () => number | undefined {
 /** Passes this process's signals on to a command. `stop` is for those that mean that nobody waits for it any more. */
 export function forwardSignals(command: RunningCommand, stop: () => void): void {
   let interrupts = 0;
-  process.on('SIGINT', () => (++interrupts > INSISTENCE ? stop() : command.signal('SIGINT')));
+  process.on('SIGINT', () => (++interrupts > MOST_INTERRUPTS ? stop() : command.signal('SIGINT')));
   // With no handler, SIGUSR1 would open Node's inspector.
   for (const name of ['SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const) process.on(name, () => command.signal(name));
   for (const name of ['SIGTERM', 'SIGHUP'] as const) process.on(name, stop);
-  // A closed terminal must not keep the last checkpoint from being taken.
-  process.stderr.on('error', () => {});
+  process.stderr.on('error', ignoring('a closed terminal must not keep the last checkpoint from being taken'));
 }

@@ -25,7 +25,7 @@ export const VERB_GROUPS = {
   },
   'Without a container': {
     check: 'Judge a command or an instruction',
-    hooks: 'Install the guard as a hook in your agents',
+    hooks: "Judge your agents' commands through their hooks",
     serve: 'Serve /guard and the dashboard',
   },
   'Set-up': {

@@ -1,5 +1,6 @@
 // Keeps the mirrors of a live session in step. It polls, as file events do not cross a virtual machine's wall.
 import { dirname, join, relative } from 'node:path';
+import pLimit from 'p-limit';
 import { ignoring } from '../../common/debug.js';
 import { messageOf } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
@@ -63,7 +64,7 @@ function stampAll(directories: Watched['directories']): string | undefined {
 export class Watcher {
   private readonly watched = new Map<Mirror, Watched>();
   private readonly told = new Set<string>();
-  private queue: Promise<void> = Promise.resolve();
+  private readonly passes = pLimit(1);
   private timer?: NodeJS.Timeout;
   private stopped = false;
   private isPaused = false;
@@ -75,12 +76,12 @@ export class Watcher {
 
   /** One pass over whatever has changed. It never fails: the last pass says what could not be imported. */
   sync(occasion: Occasion): Promise<void> {
-    return (this.queue = this.queue.then(async () => {
+    return this.passes(async () => {
       for (const mirror of this.journal.mirrors) {
         if (this.stopped || this.canBeSwapped(mirror)) continue;
         await this.syncIfChanged(mirror, occasion).catch((error) => this.onFailure(mirror, error));
       }
-    }));
+    });
   }
 
   start(): void {
@@ -106,7 +107,8 @@ export class Watcher {
   async stop(): Promise<void> {
     this.stopped = true;
     clearTimeout(this.timer);
-    await this.queue;
+    // An empty turn, which comes once the pass under way has ended.
+    await this.passes(() => undefined);
   }
 
   /** One failure may be the user's `git gc` passing by. */

@@ -30,7 +30,7 @@ export class Approvals {
   ) {}
 
   /** One JSON object a line, so that sessions can add to it at once and a person can delete a line. */
-  private get lasting(): string {
+  private get approvedFile(): string {
     return join(projectDirectory(this.project), 'approved.jsonl');
   }
 
@@ -48,12 +48,8 @@ export class Approvals {
   async ask(question: Question, signal?: AbortSignal): Promise<Decision> {
     const key = keyOf(question);
     if (this.granted.has(key)) return 'session';
-    if (
-      readText(this.lasting)
-        ?.split(/\s*\n\s*/)
-        .includes(key)
-    )
-      return 'always';
+    const approvedAlways = readText(this.approvedFile)?.split(/\s*\n\s*/) ?? [];
+    if (approvedAlways.includes(key)) return 'always';
     if (this.watchers.size === 0 || this.waiting.size >= MAX_PENDING) return 'unattended';
     return new Promise((resolve) => {
       const approval = { ...question, id: randomBytes(3).toString('hex'), since: new Date().toISOString() };
@@ -75,7 +71,7 @@ export class Approvals {
     if (!asked) return false;
     const key = keyOf(asked.approval);
     const lasts = answer === 'session' || answer === 'always';
-    if (answer === 'always') appendFileSync(this.lasting, `\n${key}\n`, { mode: 0o600 });
+    if (answer === 'always') appendFileSync(this.approvedFile, `\n${key}\n`, { mode: 0o600 });
     if (lasts) this.granted.add(key);
     const covered = lasts ? [...this.waiting.values()].filter(({ approval }) => keyOf(approval) === key) : [asked];
     for (const { settle } of covered) settle(answer === 'once' || lasts ? answer : 'denied');

@@ -25,6 +25,9 @@ export function describeSilence(record: SessionRecord): string {
     : `${nameWithPid(record)} does not answer. If it stays so, end it with \`kill -9 ${owner.pid}\`: its snapshots and commits are kept.`;
 }
 
+/** Stands in for the ping of a session that cannot be asked yet. */
+const noPing = (): Promise<void> => Promise.resolve();
+
 export interface Wait {
   record: SessionRecord;
   /** Completes "waiting for session NAME to …". */
@@ -35,11 +38,11 @@ export interface Wait {
 }
 
 /** Waits for `work`, with a word if it takes long. Rejects once waiting cannot help; the caller then hangs up. */
-export function waitForSession<T>({ record, purpose, ping, reporter }: Wait, work: Promise<T>): Promise<T> {
+export function waitForSession<T>({ record, purpose, ping = noPing, reporter }: Wait, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     let hasTold = false;
     let wasSuspended = false;
-    const stop = watchSilence(ping ?? (async () => {}), (silentMs, totalMs) => {
+    const stop = watchSilence(ping, (silentMs, totalMs) => {
       // Twice in a row, since `sandbox stop` may just have woken it.
       const suspended = isSuspended(record.owner);
       if ((suspended && wasSuspended) || silentMs >= GIVE_UP_AFTER_MS) {
@@ -56,9 +59,9 @@ export function waitForSession<T>({ record, purpose, ping, reporter }: Wait, wor
 }
 
 /** For a wait that has no limit: says so each time that the session falls silent. Returns how to stop. */
-export function reportSilence({ record, ping, reporter }: Omit<Wait, 'purpose'>): () => void {
+export function reportSilence({ record, ping = noPing, reporter }: Omit<Wait, 'purpose'>): () => void {
   let wasSilent = false;
-  return watchSilence(ping ?? (async () => {}), (silentMs) => {
+  return watchSilence(ping, (silentMs) => {
     const isSilent = silentMs >= TELL_AFTER_MS || isSuspended(record.owner);
     if (isSilent && !wasSilent) reporter?.notice(`still waiting: ${describeSilence(record)}`);
     wasSilent = isSilent;

@@ -7,7 +7,7 @@ import { CHECKPOINT } from '../control/calls.js';
 import { callSession } from '../control/client.js';
 import { refuseMissing, withRecorder } from './recorder.js';
 
-/** A longer run of partial checkpoints is listed as its last, which has every file that the others have. */
+/** A longer run of partial checkpoints is listed as its last one alone. */
 const LONGEST_LISTED_RUN = 20;
 
 /** Oldest first. With `all`, none is folded. */

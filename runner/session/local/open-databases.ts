@@ -11,7 +11,7 @@ import { callSession } from '../control/client.js';
 
 type Process = OpenDatabase['processes'][number];
 
-function watch(project: string, { roots, directory, servers, pidFiles }: Database): Watched {
+function filesOf(project: string, { roots, directory, servers, pidFiles }: Database): Watched {
   const absolute = (path: RawPath): string => (path === '' ? toRaw(project) : `${toRaw(project)}/${path}`);
   return {
     roots: roots.map(absolute),
@@ -38,7 +38,7 @@ export async function findOpenDatabases(
   live: readonly SessionRecord[],
 ): Promise<OpenDatabase[]> {
   if (databases.length === 0) return [];
-  const watched = databases.map((database) => watch(project, database));
+  const watched = databases.map((database) => filesOf(project, database));
   const onHost = new Set(findHolders(watched));
   const processes = databases.map((): Process[] => []);
   for (const session of live) {

@@ -32,7 +32,7 @@ function refuseIfRunning(worktree: Worktree): void {
   );
 }
 
-/** Asked after `recoverImports`, so these are the imports that it could not finish. */
+/** Called after `recoverImports`, so these are the imports that it could not finish. */
 function pendingImportsOf({ path }: Worktree): Journal[] {
   return listJournals().filter(({ project, owner }) => project === path && !isAlive(owner));
 }

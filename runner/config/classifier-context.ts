@@ -6,7 +6,7 @@ import type { Host } from '../host/host.js';
 import { findProject } from '../state/find-project.js';
 import { loadSettings } from './load.js';
 
-export interface GuardOptions {
+export interface ClassifyOptions {
   /** Where the command would run. It need not exist. */
   cwd?: string;
   inside?: boolean;
@@ -28,7 +28,10 @@ function locate(given: string): { cwd: string; project: string } {
 }
 
 /** The classifier's context for a call from outside any session. Cheap enough to make for every call. */
-export async function guardContext(host: Host, options: GuardOptions = {}): Promise<Context & { notices: string[] }> {
+export async function classifierContext(
+  host: Host,
+  options: ClassifyOptions = {},
+): Promise<Context & { notices: string[] }> {
   const { inside = false, untrusted, policyFiles } = options;
   const { cwd, project } = locate(resolve(options.cwd ?? '.'));
   const { settings, policy, notices } = await loadSettings({
