@@ -1,4 +1,5 @@
 import { count, shellQuote, shorten, table } from '../common/text.js';
+import { listApart } from '../git/import/apart.js';
 import { recoverImports } from '../git/import/recover.js';
 import { listWorktrees, type WorktreeStatus } from '../git/worktree/list.js';
 import type { PendingApproval, SessionState } from '../session/api/interface.js';
@@ -90,6 +91,10 @@ export const main = defineVerb({
     if (json) printJson(rows);
     else if (rows.length > 0) process.stdout.write(render(rows, project));
     else say('no sessions yet. Start one with `sandbox run -- claude`');
-    for (const { worktree } of json ? [] : rows) if (worktree?.advice) say(worktree.advice);
+    const apart = listApart();
+    for (const { id = '', worktree } of json ? [] : rows) {
+      if (worktree?.advice) say(worktree.advice);
+      if (apart.has(id)) say(apart.get(id)!);
+    }
   },
 });

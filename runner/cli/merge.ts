@@ -18,6 +18,7 @@ function conclusion({
   conflicts,
   inTheWay,
   unfiltered,
+  dirtySubmodules,
 }: MergeResult): string[] {
   const work = [
     ...(commits.length > 0 ? [count(commits.length, 'commit')] : []),
@@ -33,7 +34,7 @@ function conclusion({
     case 'mergeable':
       return [`would merge ${summary} would change, with no conflict.`];
     case 'up-to-date':
-      return [`nothing to merge: ${into} has all the work of ${name}.`];
+      return [`nothing to merge: ${into} has all the ${dirtySubmodules.length > 0 ? 'other ' : ''}work of ${name}.`];
     case 'blocked':
       if (unfiltered.length > 0)
         return [
@@ -80,6 +81,14 @@ export const main = defineVerb({
     }
     if (result.skipped.length > 0)
       say(`secret or unreadable files and repositories of their own stay in the worktree: ${listSome(result.skipped)}`);
+    for (const path of result.dirtySubmodules) {
+      const commit = shellQuote(['sh', '-c', 'cd "$0" && git add -A && git commit -m WIP', path]);
+      say(
+        printable(
+          `uncommitted changes in the submodule ${path} are not merged. Commit them, and merge again: sandbox run --worktree ${name} -- ${commit}`,
+        ),
+      );
+    }
     if (result.halfMerged && result.outcome !== 'up-to-date')
       say(`an earlier merge of ${name} was cut short, so some of its files may already be in your checkout.`);
     for (const line of conclusion(result)) say(printable(line));

@@ -35,7 +35,11 @@ const OPTIONS = {
   diff: { paths: texts },
   rollback: {
     to: v.optional(v.union([v.string(), v.object({ id: v.string() })], 'must be a checkpoint or its id')),
-    paths: texts,
+    // A filter that matched nothing must not pass for the whole project.
+    paths: v.pipe(
+      texts,
+      v.check((paths) => paths?.length !== 0, 'is empty. Leave it out to roll back everything'),
+    ),
     undo: v.optional(v.boolean()),
   },
 };

@@ -67,6 +67,16 @@ describeEngine('bwrap', 'when the user and the session both commit', (engine) =>
     expect((await reconcile()).stderr).toContain('no parked work');
   });
 
+  test('they are not forgotten after another session, nor when the files were put away', async () => {
+    const { host, sandbox, run, end } = await apart(commit('i'), commit('h'));
+    await end();
+    await run(engine, 'true');
+    expect((await sandbox(['ls'])).stderr).toContain('sandbox reconcile');
+    host('git stash -qu');
+    expect((await sandbox(['reconcile'])).stderr).toContain('changes to i are committed, but no longer on disk');
+    expect((await sandbox(['ls'])).stderr).toBe('');
+  });
+
   test.each([
     ["the user's", ':', 'mine'],
     ["the session's", 'echo again >a.txt; git commit -qam again', 'again'],

@@ -156,3 +156,14 @@ describe('filters', () => {
     expect(host('git show HEAD:a.nb')).toBe('two');
   });
 });
+
+test('uncommitted work in a submodule is named, with a command that lets it be merged', async () => {
+  const { host, sandbox } = withWorktrees();
+  host(`${repository('../lib')}; git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm lib`);
+  await sandbox([...RUN, 'echo u >lib/u']);
+  expect((await sandbox(['ls'])).stdout).toContain('1 uncommitted file');
+  const [, printed] = /submodule lib .* sandbox run --worktree w -- (.+)/.exec((await sandbox(['merge', 'w'])).stderr);
+  await sandbox([...RUN, printed]);
+  expect((await sandbox(['merge', 'w'])).status).toBe(0);
+  expect(host('git -C lib show $(git rev-parse HEAD:lib):u')).toBe('u');
+});

@@ -32,6 +32,7 @@ test('a bad or oversized call is refused, and the session goes on', async () => 
   await expect(session.diff({ paths: 'a' })).rejects.toThrow('paths must be a list');
   await expect(session.rollback({ path: ['a'] })).rejects.toThrow('no option "path". Did you mean "paths"?');
   await expect(session.rollback('start')).rejects.toThrow('the options must be a mapping');
+  await expect(session.rollback({ paths: [] })).rejects.toThrow('paths is empty');
   for (const size of [1 << 20, 64 << 20])
     await expect(session.exec(['echo', 'x'.repeat(size)])).rejects.toThrow('more than Linux takes');
   const flood = `a=$(head -c 120000 /dev/zero | tr '\\0' '\\1'); ulimit -s 65536; rm $(for i in {1..48}; do echo $a; done)`;

@@ -10,6 +10,7 @@ import { HostRepository } from '../host/repository.js';
 import { adoptModules, adoptWorktrees } from '../mirror/adopt.js';
 import { boundsOf, disarmDirectory, disarmPointer, reportDisarmed } from '../planted/disarm.js';
 import { findRepositories, type Found } from '../planted/find-repositories.js';
+import { markApart } from './apart.js';
 import { closeJournal, GIVEN_UP, removeDirectories, saveJournal, type Journal } from './journal.js';
 import { keepSettings } from '../mirror/kept-settings.js';
 import { hostCheckout, inodeOf, insideFiles, isThere, type Mirror } from '../mirror/mirror.js';
@@ -89,7 +90,6 @@ export async function finishImport(journal: Journal, reporter: Reporter): Promis
   // Adoption adds to the list as it goes.
   for (const mirror of mirrors) {
     const outcome = await finishMirror(mirror, journal, reporter);
-    if (outcome.isApart) reporter.notice(howToReconcile(mirror, journal));
     outcomes.push(outcome);
   }
   // Only now do the gitfiles of new submodules and worktrees lead somewhere.
@@ -107,6 +107,10 @@ export async function finishImport(journal: Journal, reporter: Reporter): Promis
     return { message, isPending: true };
   }
   for (const mirror of mirrors) if (mirror.sent) new HostRepository(mirror).flushRefs(mirror.sent.names);
+  for (const mirror of mirrors.filter((_, at) => outcomes[at]?.isApart)) {
+    reporter.notice(howToReconcile(mirror, journal));
+    markApart(journal.session, howToReconcile(mirror, journal));
+  }
   closeJournal(journal);
   const rejections = outcomes.flatMap((outcome) => outcome.rejections);
   if (rejections.length === 0) return void (await removeDirectories(journal));

@@ -10,6 +10,8 @@ import { GITLINK_MODE, rawFields, treeChanges, type Version } from '../host/list
 import { isLinked, locateRepository } from '../host/locate.js';
 import { commitAsUser, mergeTrees, refuseHalfDone, type MergedTrees } from '../host/merging.js';
 import type { HostRepository } from '../host/repository.js';
+import { uncommittedPaths } from '../worktree/status.js';
+import { clearApart } from './apart.js';
 import { PARKED_INDEX } from './park-staged.js';
 import { parkedPrefix } from './park.js';
 
@@ -20,6 +22,8 @@ export interface Reconciled {
   chosen: string[];
   /** Files that the session had staged, and that are staged again. */
   staged: string[];
+  /** Files that the merge changes, and that are still as the user's commit has them, as after a `git stash`. */
+  notOnDisk: string[];
   /** What stays parked, and why. */
   left: { ref: string; why: string }[];
 }
@@ -56,7 +60,7 @@ async function settleConflicts(
 }
 
 class Reconciliation {
-  private readonly result: Reconciled = { joined: [], chosen: [], staged: [], left: [] };
+  private readonly result: Reconciled = { joined: [], chosen: [], staged: [], notOnDisk: [], left: [] };
   private readonly prefix: string;
   private readonly reason: { reason: string };
 
@@ -87,6 +91,7 @@ class Reconciliation {
     const staged = refs.get(prefix + PARKED_INDEX);
     if (staged) await this.restage(staged);
     host.returnToOwner();
+    if (result.joined.length > 0 || result.left.length === 0) clearApart(this.session.id);
     return result;
   }
 
@@ -132,7 +137,11 @@ class Reconciliation {
       joined = await this.commit(tree, ours!, theirs);
     }
     // The index goes first: should we be killed between the two, a second run finds the branch still to be joined.
-    await this.stage(await changedEntries(host, ours ?? (await this.emptyTree()), joined));
+    const entries = await changedEntries(host, ours ?? (await this.emptyTree()), joined);
+    const dirty = new Set(await uncommittedPaths(host));
+    await this.stage(entries);
+    const stillDirty = new Set(await rawFields(host, ['diff-files', '--name-only', '-z']));
+    this.result.notOnDisk = [...entries.keys()].filter((path) => !dirty.has(path) && stillDirty.has(path)).map(toText);
     await this.move(name, ours, joined);
   }
 

@@ -7,6 +7,7 @@ import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
 import { hasLeft } from '../../state/place.js';
 import { isThere } from '../mirror/mirror.js';
+import { clearApart } from './apart.js';
 import { GIVEN_UP, listJournals, readJournal, saveJournal, type Journal } from './journal.js';
 
 /** The project has been moved or removed, and the user has been told that its import waits. */
@@ -36,6 +37,7 @@ export async function recoverImports(reporter: Reporter): Promise<void> {
 /** For a rollback: what an ended session has yet to import must no longer move a branch. */
 export function parkLateImport(session: string): Promise<void> {
   return withLock(stateDirectory('locks', 'imports'), () => {
+    clearApart(session);
     const journal = readJournal(session);
     if (journal && !isAlive(journal.owner)) saveJournal({ ...journal, rolledBack: true });
   });

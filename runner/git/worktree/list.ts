@@ -1,9 +1,11 @@
 import { messageOf } from '../../common/errors.js';
 import { readText } from '../../common/files.js';
+import { toRaw } from '../../common/raw-path.js';
 import { printable } from '../../common/text.js';
 import { shortName, symbolicTarget } from '../files/refs.js';
 import { HostRepository } from '../host/repository.js';
 import { uncommittedPaths } from './status.js';
+import { dirtySubmodulesOf } from './submodules.js';
 import { adviceFor, asidePath, conditionOf, namesIn, repositoryOf, worktreeNamed } from './worktrees.js';
 import type { Condition, Worktree } from './worktrees.js';
 
@@ -24,8 +26,9 @@ async function statusOf(worktree: Worktree, checkout: HostRepository, base?: str
   const condition = conditionOf(worktree) ?? 'half-removed';
   if (condition !== 'whole') return { ...worktree, ...NO_CHANGES, condition, advice: adviceFor(worktree, condition) };
   const repository = repositoryOf(worktree.path);
-  const [uncommitted, head, tip] = await Promise.all([
+  const [changed, submodules, head, tip] = await Promise.all([
     uncommittedPaths(repository),
+    dirtySubmodulesOf(repository),
     repository.head(),
     repository.resolve('HEAD'),
   ]);
@@ -33,7 +36,14 @@ async function statusOf(worktree: Worktree, checkout: HostRepository, base?: str
   const counts = tip && base ? await checkout.run(['rev-list', '--left-right', '--count', `${tip}...${base}`]) : '';
   const [ahead = 0, behind = 0] = counts.split('\t').map(Number);
   const branch = shortName(symbolicTarget(head) ?? '(detached)');
-  const status = { ...worktree, condition, branch, ahead, behind, uncommitted: uncommitted.length };
+  const status = {
+    ...worktree,
+    condition,
+    branch,
+    ahead,
+    behind,
+    uncommitted: new Set([...changed, ...submodules.map(toRaw)]).size,
+  };
   const command = readText(asidePath(worktree, 'merging'));
   if (command === undefined) return status;
   return {

@@ -13,7 +13,7 @@ import { withDraftIndex } from '../host/draft-index.js';
 import { clearStaging, fastForward } from './fast-forward.js';
 import { reportUnfiltered } from './filters.js';
 import { changesBetween, isFileVersion, pathsInTheWay, type FileChange } from './in-the-way.js';
-import { saveSubmoduleCommits } from './submodules.js';
+import { dirtySubmodulesOf, saveSubmoduleCommits } from './submodules.js';
 import { readWork, recordSquash, withSquashed, withStaged, type Work } from './work.js';
 import {
   adviceFor,
@@ -44,6 +44,8 @@ export interface MergeResult {
   uncommitted: string[];
   /** Secret or unreadable files and untracked repositories, which are left in the worktree. */
   skipped: string[];
+  /** Submodules whose uncommitted changes are left in the worktree. */
+  dirtySubmodules: string[];
   conflicts: string[];
   /** The checkout's own uncommitted or ignored files that the merge would overwrite. */
   inTheWay: string[];
@@ -89,6 +91,7 @@ async function planMerge(worktree: Worktree, options: MergeOptions): Promise<Pla
     files: changes.map(({ status, path }) => ({ status, path: toText(path) })),
     uncommitted: work.uncommitted,
     skipped: [...work.leftOut, ...work.secrets],
+    dirtySubmodules: await dirtySubmodulesOf(repositoryOf(worktree.path)),
     conflicts,
     inTheWay: (await pathsInTheWay(checkout, head, tree, changes)).map(toText),
     unfiltered: work.unfiltered,
@@ -163,7 +166,9 @@ async function applyMerge(worktree: Worktree, plan: Plan, options: MergeOptions)
   } catch (error) {
     const state = existsSync(marker) ? 'The merge is half done, and nothing is lost.' : 'Your checkout is unchanged.';
     const cause = printable(messageOf(error)).replace(/\.$/, '');
-    throw new SandboxError(`could not merge ${worktree.name}: ${cause}. ${state} \`${command}\` finishes it.`);
+    // Git does not say why it could not write a file.
+    const hint = /unable to write file/.test(cause) ? ' The disk may be full.' : '';
+    throw new SandboxError(`could not merge ${worktree.name}: ${cause}.${hint} ${state} \`${command}\` finishes it.`);
   }
 }
 

@@ -1,6 +1,7 @@
 // A worktree has its own clone of each submodule. Git never enters one by itself: each is its own `HostRepository`.
 import { existsSync, mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { isWithin } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { toText } from '../../common/raw-path.js';
@@ -11,6 +12,7 @@ import { HostRepository } from '../host/repository.js';
 import { fieldsOf } from '../host/run.js';
 import { withDraftIndex } from '../host/draft-index.js';
 import { reportUnfiltered } from './filters.js';
+import { uncommittedPaths } from './status.js';
 
 const LOCAL_ONLY = { GIT_ALLOW_PROTOCOL: 'file' };
 
@@ -35,6 +37,19 @@ export async function gitlinksOf(repository: HostRepository): Promise<Map<string
       .filter((entry) => entry.startsWith(GITLINK_MODE))
       .map((entry) => [toText(entry.slice(entry.indexOf('\t') + 1)), entry.split(' ')[1]!]),
   );
+}
+
+/** The submodules that have uncommitted changes, at any depth. Only a commit in the submodule itself can hold those. */
+export async function dirtySubmodulesOf(repository: HostRepository): Promise<string[]> {
+  if (!existsSync(join(repository.tree!, '.gitmodules'))) return [];
+  const dirty: string[] = [];
+  for (const path of (await gitlinksOf(repository)).keys()) {
+    const submodule = HostRepository.ofCheckout(join(repository.tree!, path));
+    if (!submodule || !isWithin(submodule.gitDirectory, repository.gitDirectory)) continue;
+    if ((await uncommittedPaths(submodule)).length > 0) dirty.push(path);
+    dirty.push(...(await dirtySubmodulesOf(submodule)).map((inner) => join(path, inner)));
+  }
+  return dirty;
 }
 
 /**
