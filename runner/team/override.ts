@@ -67,7 +67,9 @@ export function updateOverride(expected: Expectation[], unmet: string[]): string
     ...bindEntry(mount),
     [MARK]: true,
   }));
-  if (JSON.stringify(entries) === JSON.stringify(ours)) return undefined;
+  // Their order means nothing to Compose, so another order must not cost the user a restart.
+  const textOf = (items: unknown[]): string => String(items.map((item) => JSON.stringify(item)).sort());
+  if (textOf(entries) === textOf(ours)) return undefined;
   volumes.items = [
     ...volumes.items.filter((item) => !ours.includes(item)),
     ...entries.map((entry) => document.createNode(entry)),
