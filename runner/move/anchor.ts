@@ -9,7 +9,7 @@ export class Anchor {
     this.descriptor = openSync(last, 'r');
   }
 
-  /** The path that it had last, if it is removed or the system does not say. */
+  /** Where it is now. Once it is removed or released, or with no `/proc`, where it was last seen. */
   get path(): string {
     const { descriptor } = this;
     if (descriptor !== undefined && fstatSync(descriptor).nlink > 0)

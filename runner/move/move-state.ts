@@ -6,6 +6,7 @@ import { readOrRefuse } from '../common/stored.js';
 import { stateHome } from '../state/home.js';
 import { moveSchema, planMove } from './plan.js';
 import { relinkWorktree } from './relink.js';
+import { relocateVirtualenvs } from './virtualenvs.js';
 
 const moveFile = (): string => join(stateHome(), 'move.json');
 
@@ -27,12 +28,16 @@ export function finishMove(): void {
   }
   for (const [path, text] of move.writes) if (existsSync(dirname(path))) writeAtomic(path, text);
   for (const worktree of move.worktrees) relinkWorktree(worktree, move.project);
+  for (const [from, to] of move.renames) if (move.worktrees.includes(to)) relocateVirtualenvs(from, to);
   rmSync(moveFile());
   // Were the plan to come back after a power cut, it would write old records over new ones.
   flushToDisk(stateHome());
 }
 
-/** Only under the lock for moves, with no live session at either path. `isFound` says that the project is at `to`. */
+/**
+ * Only under the lock for moves, with no live session at either path. `isFound` says that the project is at `to`.
+ * With `from` equal to `to`, the state stays where it is and passes to the directory that is there now.
+ */
 export function moveState(from: string, to: string, { isFound }: { isFound: boolean }): void {
   finishMove();
   writeAtomic(moveFile(), JSON.stringify(planMove(from, to, isFound)));

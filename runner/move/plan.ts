@@ -1,17 +1,18 @@
-// All in our state that holds a project's path, or is named after it.
+// Plans a move: finds all in our state that holds a project's path, or is named after it.
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
-import { isWithin, readText, unlessMissing } from '../common/files.js';
+import { isWithin, readText } from '../common/files.js';
 import { Damage, parseStored, readStored } from '../common/stored.js';
 import { printable } from '../common/text.js';
 import { locateRepository } from '../git/host/locate.js';
 import { inodeOf } from '../git/mirror/mirror.js';
-import { stateDirectory, stateHome } from '../state/home.js';
+import { stateHome } from '../state/home.js';
 import {
   describePlace,
+  directoryIdentity,
   projectFile,
   readPlace,
   recordedIdentity,
@@ -20,8 +21,8 @@ import {
   waysBack,
   type Renames,
 } from '../state/place.js';
-import { projectKey } from '../state/projects.js';
 import { checkoutOf, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
+import { worktreeHome, worktreeHomeEntries, worktreeNames } from './worktree-home.js';
 
 export const moveSchema = v.object({
   version: v.literal(1),
@@ -29,6 +30,7 @@ export const moveSchema = v.object({
   renames: renamesSchema,
   /** Each file's path after the renames, and its new text. */
   writes: v.array(v.tuple([v.string(), v.string()])),
+  /** Their paths after the renames. */
   worktrees: v.array(v.string()),
   /** Where the project is now, or a path where nothing is. */
   project: v.string(),
@@ -41,10 +43,12 @@ const directories = { gitDirectory: v.string(), commonDirectory: v.string() };
 const startSchema = v.looseObject({ scope: v.looseObject({ repositories: v.array(v.looseObject(directories)) }) });
 const journalSchema = v.looseObject({ mirrors: v.array(v.looseObject({ ...directories, identity: v.string() })) });
 
-/** With every absolute path in it renamed, but for the values of git's settings. */
+/** A copy with every absolute path renamed. Arrays are left alone: they hold a command's words and git's settings. */
 function renameAll<T>(record: T, renames: Renames): T {
-  const rename = (key: string, value: unknown): unknown =>
-    typeof value === 'string' && value.startsWith('/') && !/^\d+$/.test(key) ? renamePath(value, renames) : value;
+  const rename = (key: string, value: unknown): unknown => {
+    const isInArray = /^\d+$/.test(key);
+    return typeof value === 'string' && value.startsWith('/') && !isInArray ? renamePath(value, renames) : value;
+  };
   return JSON.parse(JSON.stringify(record), rename) as T;
 }
 
@@ -58,12 +62,15 @@ function editLines<T>(file: string, schema: v.GenericSchema<unknown, T>, edit: (
   return lines && lines.join('\n') !== text ? [[target, lines.join('\n')]] : [];
 }
 
-function journalWrites({ id }: SessionRecord, renames: Renames, isCopy: boolean): Write[] {
+/** A journal knows each git directory by its inode. Those for which `wasCopied` holds get their new one. */
+function journalWrites({ id }: SessionRecord, renames: Renames, wasCopied: (path: string) => boolean): Write[] {
   const file = join(stateHome(), 'imports', `${id}.json`);
   const stored = readStored(file, journalSchema);
   if (stored === undefined || stored instanceof Damage) return [];
   const journal = renameAll(stored, renames);
-  for (const mirror of isCopy ? journal.mirrors : []) mirror.identity = inodeOf(mirror.gitDirectory) || mirror.identity;
+  for (const mirror of journal.mirrors) {
+    if (wasCopied(mirror.gitDirectory)) mirror.identity = inodeOf(mirror.gitDirectory) || mirror.identity;
+  }
   return [[file, JSON.stringify(journal)]];
 }
 
@@ -87,7 +94,7 @@ function locateOutside(project: string): string | undefined {
   return common && !isWithin(common, project) ? common : undefined;
 }
 
-/** A repository outside the project has moved too when a parent of both was renamed. */
+/** The repository's old and new path. One outside the project has moved too if a parent of both was renamed. */
 function repositoryRename(from: string, to: string): [string, string] {
   const outside = locateOutside(to)?.replace(/\/\.git$/, '');
   if (outside === undefined) return [from, to];
@@ -95,43 +102,24 @@ function repositoryRename(from: string, to: string): [string, string] {
   return [existsSync(before) ? outside : before, outside];
 }
 
-/** Our worktrees lie in a directory that is named after their repository. */
-function worktreeHome(repository: string): string {
-  return join(realpathSync(stateDirectory('worktrees')), projectKey(repository));
-}
-
-function worktreeRenames(before: string, after: string): Renames {
-  if (before === after) return [];
-  const names = (unlessMissing(() => readdirSync(before)) ?? []).filter((name) => !name.startsWith('.lock'));
-  const taken = names.find((name) => existsSync(join(after, name)));
+function worktreeRenames(oldRepository: string, newRepository: string): Renames {
+  if (oldRepository === newRepository) return [];
+  const [oldHome, newHome] = [worktreeHome(oldRepository), worktreeHome(newRepository)];
+  const names = worktreeHomeEntries(oldRepository).filter((name) => !name.startsWith('.lock'));
+  const taken = names.find((name) => existsSync(join(newHome, name)));
   if (taken !== undefined)
     throw new SandboxError(
       `the project has moved, and has a worktree named ${printable(taken)} both here and at its old path. Merge or remove the one here.`,
     );
-  return names.map((name) => [join(before, name), join(after, name)]);
+  return names.map((name) => [join(oldHome, name), join(newHome, name)]);
 }
 
-export function planMove(from: string, to: string, isFound: boolean): Move {
-  const sessions = listSessions().filter((session) => checkoutOf(session) === from);
-  const repository = repositoryRename(from, to);
-  const [oldHome, newHome] = [worktreeHome(repository[0]), worktreeHome(repository[1])];
-  const entries = worktreeRenames(oldHome, newHome);
-  const worktrees = entries.filter(([path]) => !basename(path).startsWith('.'));
-  // By the records too, which name other paths when our state has moved along with the project.
-  const homes = [...sessions.filter(({ worktree }) => worktree).map(({ project }) => dirname(project)), oldHome];
-  const place = describePlace(to, isFound ? undefined : (recordedIdentity(from) ?? ''));
-  const stateBefore = readPlace(projectFile(from, 'place.json'))?.state.path ?? place.state.path;
-  const paths: Renames = [
-    ...[...new Set(homes)].map((home): [string, string] => [home, newHome]),
-    [stateBefore, place.state.path],
-    [from, to],
-    repository,
-  ];
-  const back = paths.map(([before, after]): [string, string] => [after, before]);
-
-  const renames = [...entries];
+/** Renames the state directories of these checkouts and worktrees, and notes in each the way back. */
+function projectSteps(projects: Set<string>, paths: Renames): Pick<Move, 'renames' | 'writes'> {
+  const back: Renames = paths.map(([before, after]) => [after, before]);
+  const renames: Renames = [];
   const writes: Write[] = [];
-  for (const before of new Set([from, ...sessions.map(({ project }) => project)])) {
+  for (const before of projects) {
     const after = renamePath(before, paths);
     if (after === before || !existsSync(projectFile(before))) continue;
     // A command at the new path may have made a directory for it, though no session has run there.
@@ -140,16 +128,52 @@ export function planMove(from: string, to: string, isFound: boolean): Move {
     renames.push([projectFile(before), projectFile(after)]);
     writes.push([projectFile(after, 'moves.json'), JSON.stringify([back, ...waysBack(before)])]);
   }
-  const isCopy = isFound && place.identity !== recordedIdentity(from);
-  const [approvals, movedApprovals] = [from, to].map((path) => projectFile(path, 'approved.jsonl')) as [string, string];
-  const renameApproval = (approval: Record<string, unknown>): Record<string, unknown> => ({
-    ...renameAll(approval, paths),
-    ...(approval.kind === 'command' && { subject: approval.subject }),
-  });
-  writes.push(
-    ...editLines(approvals, anyObject, renameApproval, movedApprovals),
-    ...sessions.flatMap((session) => [...journalWrites(session, paths, isCopy), ...sessionWrites(session, paths)]),
-    [projectFile(to, 'place.json'), JSON.stringify(place)],
-  );
-  return { version: 1, renames, writes, worktrees: worktrees.map(([, path]) => path), project: to };
+  return { renames, writes };
+}
+
+function approvalWrites(from: string, to: string, paths: Renames): Write[] {
+  const rename = (approval: Record<string, unknown>): Record<string, unknown> => {
+    const renamed = renameAll(approval, paths);
+    // A command's text is no path, even when it starts with one.
+    return approval.kind === 'command' ? { ...renamed, subject: approval.subject } : renamed;
+  };
+  return editLines(projectFile(from, 'approved.jsonl'), anyObject, rename, projectFile(to, 'approved.jsonl'));
+}
+
+export function planMove(from: string, to: string, isFound: boolean): Move {
+  const sessions = listSessions().filter((session) => checkoutOf(session) === from);
+  const [oldRepository, newRepository] = repositoryRename(from, to);
+  const newHome = worktreeHome(newRepository);
+  // The records name other homes when our state directory has moved along with the project.
+  const recordedHomes = sessions.filter(({ worktree }) => worktree).map(({ project }) => dirname(project));
+  const oldHomes = new Set([...recordedHomes, worktreeHome(oldRepository)]);
+  // State that is set aside keeps its directory's identity, by which it is found again.
+  const identity = isFound ? directoryIdentity(to) : recordedIdentity(from);
+  const place = describePlace(to, identity ?? '');
+  const oldState = readPlace(projectFile(from, 'place.json'))?.state.path ?? place.state.path;
+  const paths: Renames = [
+    ...[...oldHomes].map((home): [string, string] => [home, newHome]),
+    [oldState, place.state.path],
+    [from, to],
+    [oldRepository, newRepository],
+  ];
+
+  const isCopy = identity !== recordedIdentity(from);
+  // A session can put a repository of its own in place of a nested one, so a restore does not vouch for those.
+  const isNested = (path: string): boolean => isWithin(path, to) && !isWithin(path, join(to, '.git'));
+  const wasCopied = (path: string): boolean => isCopy && (from !== to || !isNested(path));
+  const steps = projectSteps(new Set([from, ...sessions.map(({ project }) => project)]), paths);
+  const movedWorktrees = oldRepository === newRepository ? [] : worktreeNames(oldRepository);
+  return {
+    version: 1,
+    renames: [...worktreeRenames(oldRepository, newRepository), ...steps.renames],
+    writes: [
+      ...steps.writes,
+      ...approvalWrites(from, to, paths),
+      ...sessions.flatMap((session) => [...journalWrites(session, paths, wasCopied), ...sessionWrites(session, paths)]),
+      [projectFile(to, 'place.json'), JSON.stringify(place)],
+    ],
+    worktrees: movedWorktrees.map((name) => join(newHome, name)),
+    project: to,
+  };
 }

@@ -1,5 +1,5 @@
-// Git links a worktree and its repository both ways by path, and so each of the worktree's submodules.
-// `git worktree repair` mends only the first, and needs the repository to be there.
+// A worktree and its git directory name each other by path, and so do its submodules and theirs.
+// `git worktree repair` leaves out the submodules, and needs the repository to be there.
 import { lchownSync, lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { hasCode, messageOf } from '../common/errors.js';
@@ -14,7 +14,7 @@ const WORKTREE_SETTING = /^\s*worktree = (.*)$/m;
 /** What follows a worktree's own directory in a path into our state. */
 const BELOW_WORKTREE = /\/worktrees\/[\w-]*-[0-9a-f]{16}\/[^/]+\/(.+)$/;
 
-/** Only a plain file that is there, and that no link leads to: a session could have put one on the way. */
+/** Writes only over a plain file with no symlink in its path, since a session could have put one there. */
 function rewrite(path: string, text: string): void {
   const stats = unlessMissing(() => lstatSync(path));
   if (!stats?.isFile() || realpathSync(path) !== path) return;
@@ -24,6 +24,7 @@ function rewrite(path: string, text: string): void {
 
 function relinkModule(gitDirectory: string, worktree: string): void {
   const config = readText(join(gitDirectory, 'config')) ?? '';
+  // Git's quotes and backslashes are taken off the value here, and put on the new one below.
   const before = WORKTREE_SETTING.exec(config)?.[1]?.replace(/\\(.)|"/g, '$1');
   const below = before && BELOW_WORKTREE.exec(resolve(gitDirectory, before))?.[1];
   if (!below) return;
@@ -59,7 +60,7 @@ export function relinkWorktree(worktree: string, project: string): void {
   try {
     relink(worktree, project);
   } catch (error) {
-    // An unfinished move holds up every command, so only a failure that will pass may leave it so.
+    // An unfinished move holds up every command, so a failure that a retry would not mend is only reported.
     if (!hasCode(error, 'EACCES', 'EPERM', 'EROFS', 'EISDIR', 'ELOOP')) throw error;
     noticeOnce(
       printable(

@@ -1,4 +1,4 @@
-// Gives a directory its own state and no other: after it has moved, and after it has taken another's path.
+// Decides which stored state is a directory's, after it was moved or restored, or has taken another's path.
 import { randomBytes } from 'node:crypto';
 import { readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -16,7 +16,7 @@ import {
   directoryIdentity,
   firstPath,
   hasLeft,
-  holdsStill,
+  isStillValid,
   readPlace,
   recordedIdentity,
   recordPlace,
@@ -24,6 +24,7 @@ import {
 import { checkoutOf, isLive, listSessions, type SessionRecord } from '../state/sessions.js';
 import { finishMove, isMovePending, moveState } from './move-state.js';
 import { isSurelyProjectOf, mayBeProjectOf } from './recognise.js';
+import { worktreeNames } from './worktree-home.js';
 
 interface Occasion {
   /** A session is about to start in the project. */
@@ -32,8 +33,12 @@ interface Occasion {
   ending?: string;
 }
 
+const SET_ASIDE_SUFFIX = /\.former-[0-9a-f]{8}$/;
+
 const withMoveLock = <T>(work: () => Promise<T>): Promise<T> => withLock(stateDirectory('locks', 'moves'), work);
 const sessionsOf = (project: string): SessionRecord[] => listSessions().filter((one) => checkoutOf(one) === project);
+const checkouts = (): string[] => [...new Set(listSessions().map(checkoutOf))];
+/** Whether the path exists, with no symlink in it. */
 const isReal = (path: string): boolean => unlessMissing(() => realpathSync(path)) === path;
 
 /** The path under which this very directory's state is kept, if it has left that path. */
@@ -42,15 +47,16 @@ function recordedOrigin(project: string): string | undefined {
   const projects = join(stateHome(), 'projects');
   return (unlessMissing(() => readdirSync(projects)) ?? [])
     .flatMap((key) => readPlace(join(projects, key, 'place.json')) ?? [])
-    .filter((place) => place.identity === identity && place.path !== project && holdsStill(place))
+    .filter((place) => place.identity === identity && place.path !== project && isStillValid(place))
     .find(({ path }) => recordedIdentity(path) === identity && (hasLeft(path) || !isReal(path)))?.path;
 }
 
-/** The same, among states that have no identity on record. */
+/** Like `recordedOrigin`, for state that has no identity on record. */
 async function unrecordedOrigin(project: string): Promise<string | undefined> {
   const all = listSessions();
   for (const path of new Set(all.map(checkoutOf))) {
     const sessions = all.filter((session) => checkoutOf(session) === path);
+    // A bind mount shows one directory at two paths, and that is no move.
     const isSecondPath = isReal(path) && directoryIdentity(path) === directoryIdentity(project);
     if (!isSecondPath && recordedIdentity(path) === undefined && (await isSurelyProjectOf(project, path, sessions)))
       return path;
@@ -58,29 +64,54 @@ async function unrecordedOrigin(project: string): Promise<string | undefined> {
   return undefined;
 }
 
-/** Whose state lies under the project's path. */
-async function holderAt(project: string): Promise<'nobody' | 'itself' | 'another'> {
-  const recorded = recordedIdentity(project);
-  if (recorded !== undefined) return recorded === directoryIdentity(project) ? 'itself' : 'another';
-  const sessions = sessionsOf(project);
-  if (sessions.length === 0) return 'nobody';
-  return (await mayBeProjectOf(project, sessions)) ? 'itself' : 'another';
+/** Few commands get this far, so the others do not load what it takes. */
+async function isSameAs(project: string, origin: string): Promise<boolean> {
+  const { isSameProject } = await import('./same-project.js');
+  return isSameProject(project, origin, sessionsOf(origin));
 }
 
-/** Keeps a path's state under a path where nothing is, until its own directory turns up. */
-function setAside(project: string): void {
-  const aside = `${project}.former-${randomBytes(4).toString('hex')}`;
-  moveState(project, aside, { isFound: false });
+/** Whose state lies under the project's path. An `earlier` directory may be this project or a different one. */
+async function holderAt(project: string): Promise<'nobody' | 'itself' | 'earlier'> {
+  const recorded = recordedIdentity(project);
+  if (recorded !== undefined) return recorded === directoryIdentity(project) ? 'itself' : 'earlier';
+  const sessions = sessionsOf(project);
+  if (sessions.length === 0) return 'nobody';
+  return (await mayBeProjectOf(project, sessions)) ? 'itself' : 'earlier';
+}
+
+const isSetAsideFrom = (project: string, path: string): boolean =>
+  path !== project && path.replace(SET_ASIDE_SUFFIX, '') === project;
+const setAsideFrom = (project: string): string[] => checkouts().filter((path) => isSetAsideFrom(project, path));
+
+/** The path whose state this directory should take over, if any. For a restored project, that is its own path. */
+async function findOrigin(project: string, hasEarlierState: boolean): Promise<string | undefined> {
+  const renamedFrom = await unrecordedOrigin(project);
+  if (renamedFrom) return renamedFrom;
+  if (hasEarlierState && (await isSameAs(project, project))) return project;
+  for (const aside of setAsideFrom(project)) if (await isSameAs(project, aside)) return aside;
+  return undefined;
+}
+
+function mentionSetAside(project: string, aside: string): void {
   noticeOnce(
     printable(
-      `${project} is not the directory that earlier sessions ran in, so they are set aside. If it is the same project, run \`sandbox moved ${shellQuote([aside])}\`.`,
+      `${project} is not the project that earlier sessions ran in, so they are set aside. If it is, run \`sandbox moved ${shellQuote([aside])}\` before you start a session here.`,
     ),
   );
 }
 
+/** Keeps a path's state under a path where nothing is, until its own project turns up. Returns that path. */
+function setAside(project: string): string {
+  const aside = `${project}.former-${randomBytes(4).toString('hex')}`;
+  moveState(project, aside, { isFound: false });
+  return aside;
+}
+
 function follow(origin: string, project: string): void {
   moveState(origin, project, { isFound: true });
-  const before = printable(origin.replace(/\.former-[0-9a-f]{8}$/, ''));
+  if (origin === project) return;
+  if (isSetAsideFrom(project, origin)) return noticeOnce('the sessions and worktrees that were set aside are back');
+  const before = printable(origin.replace(SET_ASIDE_SUFFIX, ''));
   noticeOnce(`this project has moved from ${before} to ${printable(project)}, and its sessions and worktrees with it`);
 }
 
@@ -93,24 +124,28 @@ function whyNotYet(paths: readonly string[], ending?: string): string | undefine
 
 async function settle(project: string, { isStarting, ending }: Occasion): Promise<void> {
   const holder = await holderAt(project);
-  const origin = recordedOrigin(project) ?? (holder === 'itself' ? undefined : await unrecordedOrigin(project));
-  // An empty directory may have been made for a rollback to fill.
-  const isDisplaced = origin
-    ? holder !== 'nobody'
-    : holder === 'another' && (isStarting || readdirSync(project).length > 0);
-  if (origin === undefined && !isDisplaced) {
-    if (holder === 'itself' || isStarting) recordPlace(project);
+  let origin = recordedOrigin(project);
+  if (origin === undefined && holder === 'itself') return recordPlace(project);
+  origin ??= await findOrigin(project, holder === 'earlier');
+  if (origin === undefined && holder === 'nobody') {
+    const [aside] = setAsideFrom(project);
+    if (aside) mentionSetAside(project, aside);
+    if (isStarting) recordPlace(project);
     return;
   }
+  // An empty directory may have been made for a rollback to fill.
+  if (origin === undefined && !isStarting && readdirSync(project).length === 0) return;
   await withMoveLock(async () => {
     // Another command may have done it meanwhile.
     if (recordedIdentity(project) === directoryIdentity(project)) return;
     const obstacle = whyNotYet([project, origin ?? project], ending);
     if (obstacle && isStarting) throw new SandboxError(obstacle);
     if (obstacle) return noticeOnce(obstacle);
-    if (isDisplaced && (await holderAt(project)) !== 'nobody') setAside(project);
-    if (origin) follow(origin, project);
-    else if (isStarting) recordPlace(project);
+    const isInTheWay = origin !== project && (await holderAt(project)) !== 'nobody';
+    const aside = isInTheWay ? setAside(project) : undefined;
+    if (origin) return follow(origin, project);
+    if (aside) mentionSetAside(project, aside);
+    if (isStarting) recordPlace(project);
   });
 }
 
@@ -120,7 +155,7 @@ export async function settleProject(project: string, occasion: Occasion = {}): P
   if (engineHas(builtInEngine(), 'fixedProject')) return;
   if (!canIdentify(project) || recordedIdentity(project) === directoryIdentity(project)) return;
   const state = unlessMissing(() => realpathSync(stateHome()));
-  // A worktree's state moves with its checkout's.
+  // A project within our state directory is one of our worktrees, whose state moves with its checkout's.
   if (state !== undefined && !isWithin(project, state)) await settle(project, occasion);
 }
 
@@ -129,6 +164,7 @@ export async function settleForVerb(reference: unknown): Promise<void> {
   const named =
     typeof reference === 'string' ? listSessions().filter(({ id, name }) => [id, name].includes(reference)) : [];
   const paths = named.flatMap((session) => unlessMissing(() => realpathSync(checkoutOf(session))) ?? []);
+  // The current directory may have been removed.
   const here = unlessMissing(() => findProject(process.cwd())) ?? '/';
   for (const project of new Set([here, ...paths])) {
     await settleProject(project).catch((error: unknown) => {
@@ -138,12 +174,20 @@ export async function settleForVerb(reference: unknown): Promise<void> {
   }
 }
 
-/** On the user's word, for a move that keeps no identity: to another file system, or through a backup. */
+/** The stored path that the user means. They may give the one that it had before it was set aside, or first moved. */
+function declaredOrigin(given: string, project: string): string | undefined {
+  const others = checkouts().filter((path) => path !== project);
+  if (others.includes(given)) return given;
+  return others.find((path) => hasLeft(path) && (isSetAsideFrom(given, path) || firstPath(path) === given));
+}
+
+/** On the user's word, for a move that looks like a copy, as one to another file system does. */
 export function declareMove(given: string, project: string): Promise<void> {
   return withMoveLock(async () => {
-    const paths = [...new Set(listSessions().map(checkoutOf))].filter((path) => path !== project);
-    const origin =
-      paths.find((path) => path === given) ?? paths.find((path) => firstPath(path) === given && hasLeft(path));
+    const origin = declaredOrigin(given, project);
+    const hasSessions = sessionsOf(project).length > 0;
+    if (origin === undefined && hasSessions && (given === project || isSetAsideFrom(project, given)))
+      return noticeOnce(`there is nothing to move: ${printable(project)} has its sessions already`);
     if (origin === undefined)
       throw new SandboxError(
         `no other project has had a session in ${printable(given)}. \`sandbox ls --all\` lists them.`,
@@ -154,7 +198,10 @@ export function declareMove(given: string, project: string): Promise<void> {
       );
     const obstacle = whyNotYet([origin, project]);
     if (obstacle) throw new SandboxError(obstacle);
-    if (sessionsOf(project).length > 0) setAside(project);
+    if (hasSessions || worktreeNames(project).length > 0)
+      throw new SandboxError(
+        `nothing was moved: ${printable(project)} has sessions of its own, and older ones could undo their work. To reach those of ${printable(origin)}, copy this project to a new path and run this command there.`,
+      );
     follow(origin, project);
   });
 }

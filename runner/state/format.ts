@@ -3,7 +3,7 @@ import { readText } from '../common/files.js';
 import { noticeOnce } from '../common/notices.js';
 import { printable } from '../common/text.js';
 
-/** Checks a file that holds a directory's format as one number. False when the caller must write it. */
+/** Whether `file` holds this format number. False if it is missing or damaged; a later format is an error. */
 export function hasFormat(file: string, format: number): boolean {
   const text = readText(file)?.trim();
   if (text === undefined) return false;

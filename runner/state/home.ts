@@ -15,6 +15,7 @@ export function stateHome(): string {
   return resolve(SANDBOX_HOME || join(XDG_STATE_HOME || join(homedir(), '.local/state'), 'sandbox'));
 }
 
+/** The state directory whose format this process has checked. */
 let checked: string | undefined;
 
 function prepareHome(home: string): void {

@@ -21,6 +21,7 @@ export const renamesSchema = v.array(v.tuple([v.string(), v.string()]));
 /** Directories' old and new paths. The first that holds a path counts. */
 export type Renames = v.InferOutput<typeof renamesSchema>;
 
+/** File system types, as `statfs` gives them. */
 const OVERLAY = 0x794c7630;
 /** FUSE, FAT, exFAT, CIFS, SMB2 and 9P can number a directory anew at each mount. */
 const UNSTEADY = [0x65735546, 0x4d44, 0x2011bab0, 0xff534d42, 0xfe534d42, 0x01021997];
@@ -37,7 +38,8 @@ export function directoryIdentity(path: string): string {
     const stats = lstatSync(path, { bigint: true });
     return stats.isDirectory() && stats.birthtimeNs > 0n ? `${stats.ino} ${stats.birthtimeNs}` : '';
   } catch (error) {
-    return ignoring('what cannot be seen has no identity')(error) ?? '';
+    ignoring('what cannot be seen has no identity')(error);
+    return '';
   }
 }
 
@@ -57,14 +59,15 @@ export function readPlace(file: string): Place | undefined {
   return readCache(file, placeSchema);
 }
 
-export function holdsStill(place: Place): boolean {
+/** False once our state directory is itself a copy: the identities that it recorded then prove nothing. */
+export function isStillValid(place: Place): boolean {
   return place.state.identity === directoryIdentity(realpathSync(stateHome()));
 }
 
 /** The identity of the directory that the state under this path belongs to, if that is known. */
 export function recordedIdentity(project: string): string | undefined {
   const place = readPlace(projectFile(project, 'place.json'));
-  return place?.identity && holdsStill(place) ? place.identity : undefined;
+  return place?.identity && isStillValid(place) ? place.identity : undefined;
 }
 
 export function describePlace(project: string, identity = directoryIdentity(project)): Place {
@@ -75,7 +78,7 @@ export function describePlace(project: string, identity = directoryIdentity(proj
 /** Gives the state under this path to the directory that is there now. */
 export function recordPlace(project: string): void {
   if (!canIdentify(project) || recordedIdentity(project) === directoryIdentity(project)) return;
-  // An overlay gives a directory a new birth time at its first change, so that is brought about now.
+  // An overlay gives a directory a new birth time at its first change, so change it before reading the time.
   if (statfsSync(project).type === OVERLAY) chmodSync(project, lstatSync(project).mode);
   writeAtomic(join(projectDirectory(project), 'place.json'), JSON.stringify(describePlace(project)));
 }
@@ -97,7 +100,7 @@ export function waysBack(project: string): Renames[] {
   return readCache(projectFile(project, 'moves.json'), v.array(renamesSchema)) ?? [];
 }
 
-/** Where a path was before the project first moved. A file that is named after this keeps its name through moves. */
+/** Where a path was before the project first moved. Name a file after this, and no move changes its name. */
 export function firstPath(project: string, path = project): string {
   return waysBack(project).reduce(renamePath, path);
 }

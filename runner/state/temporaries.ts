@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { clearTemporaries, unlessMissing } from '../common/files.js';
 import { stateDirectory } from './home.js';
 
-/** Sessions write below these, so a name there proves nothing. The snapshot store clears its own. */
+/** Sessions write below these, so what looks like our temporary file may be theirs. The snapshot store clears its own. */
 const NOT_OURS =
   /^(worktrees|volumes|instructions|projects\/[^/]+\/(home|snapshots)|sessions\/[^/]+\/[^/]+|engine\/koffi.*)$/;
 

@@ -1,27 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { workspace, writeFiles } from '../support/cli.js';
+import { writeFiles } from '../support/cli.js';
 import { until } from '../support/terminal.js';
-
-function setUp(options = {}) {
-  const w = workspace({ 'a.txt': 'one\n', 'b.txt': 'two\n', '.gitignore': '.env\n', '.env': 'KEY=hidden\n' }, options);
-  const moved = join(w.home, 'moved');
-  const sh = (script, cwd) =>
-    execFileSync('bash', ['-ec', script], { cwd, env: w.env, encoding: 'utf8', stdio: 'pipe' });
-  const ok = async (args, cwd = moved) => {
-    const result = await w.sandbox(args, { cwd });
-    expect(result.status, result.stderr).toBe(0);
-    return result;
-  };
-  const inside = (script, cwd = w.project, ...flags) =>
-    ok(['run', '--engine', 'bwrap', ...flags, '--', 'bash', '-ec', script], cwd);
-  const states = () => readdirSync(join(w.state, 'projects')).map((key) => join(w.state, 'projects', key));
-  /** As the first release left it. */
-  const forgetIdentities = () => states().forEach((state) => rmSync(join(state, 'place.json'), { force: true }));
-  return { ...w, moved, sh, ok, inside, states, forgetIdentities, move: () => renameSync(w.project, moved) };
-}
+import { setUp } from './moving.js';
 
 const MOVED = /this project has moved from/g;
 
@@ -153,4 +135,19 @@ test('a move that is killed before any of its renames is finished by the next co
   expect(kills).toBeGreaterThan(8);
   await w.ok(['merge', 'w'], place);
   expect(w.sh('cat w.txt', place)).toBe('work\n');
+});
+
+test("a worktree's virtualenvs work after a rename, and do not stop its removal", async () => {
+  const w = setUp();
+  const makeVirtualenv = (path) =>
+    `mkdir -p ${path}/bin; touch ${path}/pyvenv.cfg; ln -s /bin/sh ${path}/bin/python
+     printf '#!%s\\necho ran\\n' "$PWD/${path}/bin/python" >${path}/bin/tool; chmod +x ${path}/bin/tool`;
+  w.sh(`echo .venv >>.git/info/exclude; ${makeVirtualenv('.venv')}`, w.project);
+  await w.inside('true', w.project, '--worktree', 'copied');
+  await w.inside(makeVirtualenv('api/env'), w.project, '--worktree', 'made');
+  w.move();
+  expect((await w.inside('api/env/bin/tool', w.moved, '--worktree', 'made')).stdout).toBe('ran\n');
+  const { worktree } = JSON.parse((await w.ok(['ls', '--json'])).stdout).find(({ name }) => name === 'copied');
+  expect(w.sh('.venv/bin/tool', worktree.path)).toBe('ran\n');
+  await w.ok(['rm', 'copied']);
 });

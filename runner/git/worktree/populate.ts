@@ -45,7 +45,7 @@ async function copy(source: string, target: string): Promise<void> {
 }
 
 /** A virtualenv names its own place, and that of editable packages, in its scripts and path files. */
-function relocateVirtualenv(files: GitFiles, from: string, to: string): void {
+export function relocateVirtualenv(files: GitFiles, from: string, to: string): void {
   const below = (directory: string): string[] => files.list(directory).map(({ name }) => `${directory}/${name}`);
   const pathFiles = below('lib')
     .flatMap((python) => below(`${python}/site-packages`))
