@@ -31,6 +31,8 @@ interface Occasion {
   isStarting?: boolean;
   /** The id of a session that is still live, but done with the old paths. */
   ending?: string;
+  /** The verb is `sandbox moved`, so there is no need to suggest it. */
+  isDeclaring?: boolean;
 }
 
 const SET_ASIDE_SUFFIX = /\.former-[0-9a-f]{8}$/;
@@ -122,14 +124,14 @@ function whyNotYet(paths: readonly string[], ending?: string): string | undefine
   return `${printable(checkoutOf(live))} was moved while session ${printable(live.name)} runs in it. Its state follows when that ends: \`sandbox stop ${live.id}\` ends it now.`;
 }
 
-async function settle(project: string, { isStarting, ending }: Occasion): Promise<void> {
+async function settle(project: string, { isStarting, ending, isDeclaring }: Occasion): Promise<void> {
   const holder = await holderAt(project);
   let origin = recordedOrigin(project);
   if (origin === undefined && holder === 'itself') return recordPlace(project);
   origin ??= await findOrigin(project, holder === 'earlier');
   if (origin === undefined && holder === 'nobody') {
     const [aside] = setAsideFrom(project);
-    if (aside) mentionSetAside(project, aside);
+    if (aside && !isDeclaring) mentionSetAside(project, aside);
     if (isStarting) recordPlace(project);
     return;
   }
@@ -144,7 +146,7 @@ async function settle(project: string, { isStarting, ending }: Occasion): Promis
     const isInTheWay = origin !== project && (await holderAt(project)) !== 'nobody';
     const aside = isInTheWay ? setAside(project) : undefined;
     if (origin) return follow(origin, project);
-    if (aside) mentionSetAside(project, aside);
+    if (aside && !isDeclaring) mentionSetAside(project, aside);
     if (isStarting) recordPlace(project);
   });
 }
@@ -160,14 +162,14 @@ export async function settleProject(project: string, occasion: Occasion = {}): P
 }
 
 /** For a verb: the project that it is run in, and those of the session that it names. */
-export async function settleForVerb(reference: unknown): Promise<void> {
+export async function settleForVerb(verb: string, reference: unknown): Promise<void> {
   const named =
     typeof reference === 'string' ? listSessions().filter(({ id, name }) => [id, name].includes(reference)) : [];
   const paths = named.flatMap((session) => unlessMissing(() => realpathSync(checkoutOf(session))) ?? []);
   // The current directory may have been removed.
   const here = unlessMissing(() => findProject(process.cwd())) ?? '/';
   for (const project of new Set([here, ...paths])) {
-    await settleProject(project).catch((error: unknown) => {
+    await settleProject(project, { isDeclaring: verb === 'moved' }).catch((error: unknown) => {
       if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS') || isMovePending()) throw error;
       ignoring('nothing was changed, and the verb may be one that frees space')(error);
     });

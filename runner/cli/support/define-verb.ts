@@ -74,7 +74,8 @@ function mainOf<Options>(verb: Verb<Options>): Main {
       .fail((message, error) => fail((message ?? error.message) + hintFor(message)))
       .parseSync();
     if (FREEING_VERBS.includes(name) && onFullDisk([stateHome()]).length > 0) spendReserve();
-    if (!STATELESS_VERBS.includes(name)) await (await import('../../move/settle.js')).settleForVerb(options.session);
+    if (!STATELESS_VERBS.includes(name))
+      await (await import('../../move/settle.js')).settleForVerb(name, options.session);
     return (await verb.run(options as unknown as ArgumentsCamelCase<Options>, rest)) ?? 0;
   };
 }
