@@ -7,6 +7,7 @@ import { readHost } from '../host/host.js';
 import * as sessions from '../session/api/sessions.js';
 import { pruneProject, type Pruned } from '../snapshot/expiry.js';
 import { clearStateTemporaries } from '../state/temporaries.js';
+import { workspaceOf } from '../state/workspace.js';
 import { defineVerb, jsonOption } from './support/define-verb.js';
 import { printJson, say, stderrReporter } from './support/output.js';
 
@@ -35,7 +36,7 @@ export const main = defineVerb({
     const reporter = stderrReporter();
     if (!dryRun) clearStateTemporaries();
     await recoverImports(reporter);
-    const checkouts = (await sessions.list()).map(({ worktree, project }) => worktree?.checkout ?? project);
+    const checkouts = (await sessions.list()).map((session) => workspaceOf(session).checkout);
     const projects = [...new Set(checkouts)].sort();
     const results: Pruned[] = [];
     for (const [done, project] of projects.entries()) {
