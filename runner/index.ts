@@ -2,7 +2,7 @@
 import { classify as classifyIn } from './classifier/classify.js';
 import type { Subject, Verdict } from './classifier/verdict.js';
 import { SandboxError } from './common/errors.js';
-import { classifierContext, type ClassifyOptions } from './config/classifier-context.js';
+import { classifierContext, type GuardOptions } from './config/classifier-context.js';
 import { readHost } from './host/host.js';
 
 export { SandboxError };
@@ -14,14 +14,12 @@ export type { ApprovalAnswer, PendingApproval } from './session/api/interface.js
 export type { Changes } from './snapshot/changes.js';
 export type { Checkpoint } from './snapshot/checkpoint-log.js';
 export type { RollbackResult } from './snapshot/rollback/rollback.js';
-export type { ClassifyOptions };
-/** @deprecated Use `ClassifyOptions`. */
-export type GuardOptions = ClassifyOptions;
+export type { GuardOptions };
 
 /** Judges a shell command, or an instruction given as `{ text }`, as `sandbox check` does. It needs no engine. */
 export async function classify(
   input: string | { command: string } | { text: string },
-  options?: ClassifyOptions,
+  options?: GuardOptions,
 ): Promise<Verdict> {
   const subject: Subject = typeof input === 'string' ? { command: input } : input;
   const fields = Object.entries(subject ?? {}).filter(([name]) => name === 'command' || name === 'text');

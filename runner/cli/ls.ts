@@ -34,7 +34,8 @@ function changesOf({ condition, ahead, uncommitted }: WorktreeStatus): string {
 async function rowsOf(project: string, all: boolean): Promise<Row[]> {
   const known = await sessions.list();
   const live = known.filter(({ state }) => state === 'running');
-  const [worktrees, { waiting }] = await Promise.all([listWorktrees(project), sessions.approvalsIn(live)]);
+  const [worktrees, { waiting, silent }] = await Promise.all([listWorktrees(project), sessions.approvalsIn(live)]);
+  silent.forEach(say);
   const unclaimed = new Map(worktrees.map((worktree) => [worktree.path, worktree]));
   let ended = 0;
   const rows = known.flatMap((session): Row[] => {

@@ -33,7 +33,8 @@ let mark: string | undefined;
 
 /** This process, as a part of a file's name, so that what it leaves when it is killed can be told. */
 export function markOfThisProcess(): string {
-  return (mark ??= `${process.pid}.${Buffer.from(startOf(process.pid)).toString('hex')}`);
+  mark ??= `${process.pid}.${Buffer.from(startOf(process.pid)).toString('hex')}`;
+  return mark;
 }
 
 export function isMarkAlive(text: string): boolean {

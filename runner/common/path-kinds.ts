@@ -132,5 +132,6 @@ let kinds: PathKinds | undefined;
 
 /** The build turns the file into JSON, so that no YAML is read at run time. */
 export function pathKinds(): PathKinds {
-  return (kinds ??= new PathKinds(JSON.parse(readFileSync(packageFile('dist/paths.json'), 'utf8')) as PathLists));
+  kinds ??= new PathKinds(JSON.parse(readFileSync(packageFile('dist/paths.json'), 'utf8')) as PathLists);
+  return kinds;
 }

@@ -31,7 +31,9 @@ export function listSome(names: readonly string[], limit = 5): string {
 export function table(rows: readonly (readonly string[])[]): string {
   const cells = rows.map((row) => row.map(printable));
   const widths: number[] = [];
-  for (const row of cells) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+  for (const row of cells) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
   const pad = (cell: string, column: number): string => cell.padEnd(widths[column] ?? 0);
   return cells.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
 }

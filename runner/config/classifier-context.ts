@@ -6,7 +6,7 @@ import type { Host } from '../host/host.js';
 import { findProject } from '../state/find-project.js';
 import { loadSettings } from './load.js';
 
-export interface ClassifyOptions {
+export interface GuardOptions {
   /** Where the command would run. It need not exist. */
   cwd?: string;
   inside?: boolean;
@@ -30,7 +30,7 @@ function locate(given: string): { cwd: string; project: string } {
 /** The classifier's context for a call from outside any session. Cheap enough to make for every call. */
 export async function classifierContext(
   host: Host,
-  options: ClassifyOptions = {},
+  options: GuardOptions = {},
 ): Promise<Context & { notices: string[] }> {
   const { inside = false, untrusted, policyFiles } = options;
   const { cwd, project } = locate(resolve(options.cwd ?? '.'));

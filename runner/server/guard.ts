@@ -8,7 +8,7 @@ import { SandboxError } from '../common/errors.js';
 import { readJson } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
 import type { Reporter } from '../common/reporter.js';
-import { classifierContext, type ClassifyOptions } from '../config/classifier-context.js';
+import { classifierContext, type GuardOptions } from '../config/classifier-context.js';
 import type { Request } from '../hooks/request.js';
 import { readHost } from '../host/host.js';
 import { HttpError, readJsonBody, type Routes, validate } from './http.js';
@@ -43,7 +43,7 @@ function requestsIn(toolCall: unknown, cwd: string): Request[] {
 
 export async function guardRoutes(reporter: Reporter): Promise<Routes> {
   const said = new Set<string>();
-  const contextFor = async (options?: ClassifyOptions): ReturnType<typeof classifierContext> => {
+  const contextFor = async (options?: GuardOptions): ReturnType<typeof classifierContext> => {
     const context = await classifierContext(readHost(), options);
     for (const notice of context.notices.filter((line) => !said.has(line))) {
       said.add(notice);

@@ -56,13 +56,15 @@ export function valueOf(settings: readonly Setting[], key: string): string | und
 
 export function formatConfig(settings: readonly Setting[]): string {
   const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
-  let open = '';
+  let lastHeader = '';
   return settings
     .map(([key, value]) => {
       const [first, last] = [key.indexOf('.'), key.lastIndexOf('.')];
       const header = `[${key.slice(0, first)}${first < last ? ` ${quote(key.slice(first + 1, last))}` : ''}]\n`;
       const line = `\t${key.slice(last + 1)} = ${/^[\w./:@+*-]+$/.test(value) ? value : quote(value)}\n`;
-      return header === open ? line : (open = header) + line;
+      const text = header === lastHeader ? line : header + line;
+      lastHeader = header;
+      return text;
     })
     .join('');
 }

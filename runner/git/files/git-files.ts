@@ -39,7 +39,7 @@ export function stampOf(stats: fs.Stats | undefined): string {
   return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : '';
 }
 
-/** File times are coarse, so a change that follows another at once may leave the same stamp. There is none till then. */
+/** Undefined for a file that has only just changed: file times are coarse, so the next change could leave the same stamp. */
 export function settledStamp(stats: fs.Stats | undefined): string | undefined {
   return stats && Math.abs(Date.now() - stats.ctimeMs) < SETTLE_MS ? undefined : stampOf(stats);
 }

@@ -23,7 +23,10 @@ const MODES = [0o100644, 0o100755, 0o120000, GITLINK, SPARSE_DIRECTORY];
 const [HEADER, MODE, UID, GID, STAT] = [12, 24, 28, 32, 40];
 const [EXTENDED, STAGE, NAME_LENGTH, KEPT_FLAGS, KEPT_EXTENDED_FLAGS] = [0x4000, 0x3000, 0xfff, 0xb000, 0x6000];
 const ENTRIES_A_TURN = 4000;
-/** What parsed entries may take up: some two million of them, and never far more than their share of the file. */
+/**
+ * A small index of version 4 can unpack to huge paths. So parsed entries may take `most` bytes in all, about two million
+ * of them, and beyond the first `free` bytes no more than `aByte` for each byte of the file.
+ */
 const MEMORY = { most: 768 << 20, anEntry: 256, aByte: 16, free: 1 << 20 };
 /** An empty, `.` or `..` part, or `.git` in any spelling that some file system takes for it. */
 const BAD_PATH = /\0|(^|\/)(\.{0,2}|(\.git|git~1)[. ]*)(\/|$)/i;

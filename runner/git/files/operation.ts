@@ -20,7 +20,7 @@ const PLAIN_DATA = new RegExp(
     'threeway|sign|utf8|keep|messageid|scissors|quoted-cr|dirtyindex',
   ].join('|')})$`,
 );
-/** With reftable these are no files, and git would never remove one that we wrote. */
+/** With reftable, git keeps these in its tables. It would never read or remove a file of that name. */
 const IN_REFTABLE = /^((CHERRY_PICK|REVERT|REBASE|ORIG)_HEAD|MERGE_AUTOSTASH|BISECT_EXPECTED_REV)$/;
 const TODO_LIST = /^(git-rebase-todo(\.backup)?|done|todo)$/;
 const PLAIN_STEP =
@@ -98,9 +98,11 @@ export function syncOperation({ operation }: Checkout, { inside, host, found, in
     let [ours, theirs] = [found.get(name), onHost.get(name)];
     if (digest(theirs) !== operation[name]?.host) {
       if (!inward) continue;
-      put(inside, name, (ours = theirs));
+      ours = theirs;
+      put(inside, name, ours);
     } else if (digest(ours) !== operation[name]?.inside) {
-      put(host, name, (theirs = ours && !isLeftOut(name) ? disarmed(name, ours, mayMove) : undefined));
+      theirs = ours && !isLeftOut(name) ? disarmed(name, ours, mayMove) : undefined;
+      put(host, name, theirs);
     }
     if (ours || theirs) operation[name] = { inside: digest(ours), host: digest(theirs) };
     else delete operation[name];

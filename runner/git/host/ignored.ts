@@ -6,11 +6,8 @@ import { locateRepository } from './locate.js';
 /** The nearest checkout above `path`: git refuses a question about a file in a submodule. */
 export function nearestCheckout(project: string, path: string): string {
   const parent = resolve(project, path, '..');
-  return parent.length <= project.length
-    ? project
-    : locateRepository(parent)
-      ? parent
-      : nearestCheckout(project, parent);
+  if (parent.length <= project.length) return project;
+  return locateRepository(parent) ? parent : nearestCheckout(project, parent);
 }
 
 /** Those of `paths` that git ignores and does not track, each as it was given. None outside a repository. */

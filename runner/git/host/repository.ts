@@ -292,7 +292,9 @@ export class HostRepository implements Repository {
     const stampNow = (): string => stampOf(files.stat('index'));
     await clearAbandoned(this.gitDirectory);
     let stamp: string | undefined;
-    const whileLocked = (): void => void (stamp = stampNow());
+    const whileLocked = (): void => {
+      stamp = stampNow();
+    };
     files.swap('index', content, () => over === undefined || over === stampNow(), {
       modified,
       whileLocked,

@@ -64,7 +64,9 @@ export function spawnGit(args: readonly string[], options: GitOptions): ChildPro
 
 export function gitExit(child: ChildProcessWithoutNullStreams): Promise<Omit<GitResult, 'stdout'>> {
   let stderr = '';
-  child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-8192)));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    stderr = (stderr + text).slice(-8192);
+  });
   return new Promise((resolve, reject) => {
     child.on('error', (error) =>
       reject(hasCode(error, 'ENOENT') ? new SandboxError('git was not found on PATH. Install git 2.38+.') : error),

@@ -14,7 +14,7 @@ export interface CheckoutPlan {
   checkout: Checkout;
   outward?: Move;
   inward?: Move;
-  /** Whether both sides will be at one commit. If not, an index means something else to each. */
+  /** Whether both sides will be at one commit. If not, their indexes are not merged, as each is relative to its own HEAD. */
   inStep: boolean;
   index?: IndexPlan;
   staged?: StagedPlan;
@@ -46,7 +46,8 @@ export async function planHead(
   if (seen === undefined || theirs === undefined) return undefined;
   if (theirs === checkout.movingTo) checkout.head = theirs;
   if (isLinked(mirror) && theirs !== checkout.head) mirror.ownBranch = symbolicTarget(theirs) ?? mirror.ownBranch;
-  // On a branch that it may not move, the host's HEAD is detached: a later session must not gain that branch.
+  // If the session is on a branch that it may not move, the host gets a detached HEAD at the same commit.
+  // Otherwise the next session there would start on that branch, and could move it.
   const branch = symbolicTarget(seen);
   const isForeign =
     branch !== undefined &&

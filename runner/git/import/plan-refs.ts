@@ -65,7 +65,7 @@ export function planRefs(
     const isPlain = !symbolicTarget(theirs) && (ours === undefined || isObjectId(ours));
     if (why === undefined && (isPlain || (isRemote && name.endsWith('/HEAD'))))
       plan.outward.push({ name, from: theirs, to: ours });
-    // A remote-tracking ref is no one's work: the next fetch brings it again.
+    // A remote-tracking ref is not worth parking: the next fetch brings it again.
     else if (isObjectId(ours) && !isRemote)
       plan.parking.push({ name, to: ours, why: why ?? 'it is symbolic on the host' });
   };

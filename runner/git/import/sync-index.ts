@@ -35,8 +35,9 @@ export interface IndexPlan {
   apply(): Promise<{ outward: boolean; inward: boolean }>;
 }
 
+/** The base is the index that both sides last agreed on. It is kept in the scratch directory. */
 const baseName = ({ path }: Checkout): string => `index-${encodeURIComponent(path)}`;
-/** The next base, while only the host's index has yet to take it. */
+/** The next base, written just before the host's index. After a crash, `settleSent` tells whether that followed. */
 const sentName = (checkout: Checkout): string => `sent-${baseName(checkout)}`;
 const stampIn = (files: GitFiles): string => stampOf(files.stat('index'));
 
@@ -102,6 +103,12 @@ async function settleSent(scratch: GitFiles, checkout: Checkout, host: IndexFile
   else scratch.remove(sentName(checkout));
 }
 
+/** When only one side has changed, the result is that side's very list. */
+function mergeIndexes(base: IndexEntry[], inside: IndexEntry[], host: IndexEntry[]): IndexEntry[] {
+  if (sameEntries(base, inside)) return host;
+  return host === base ? inside : mergeEntries(base, inside, host);
+}
+
 /** What it takes to bring both indexes to their merge; nothing when neither has changed. */
 export async function planIndex(
   mirror: Mirror,
@@ -127,9 +134,9 @@ export async function planIndex(
   const baseContent = scratch.read(baseName(checkout));
   const base = await parseIndex(baseContent, hash);
   const host = baseContent && hostFile.content?.equals(baseContent) ? base : await parseIndex(hostFile.content, hash);
-  // A lost index is no wish to unstage everything.
+  // An index that has gone missing inside counts as unchanged, or the host would unstage everything.
   const inside = insideFile.content ? await parseIndex(insideFile.content, hash) : base;
-  const merged = sameEntries(base, inside) ? host : host === base ? inside : mergeEntries(base, inside, host);
+  const merged = mergeIndexes(base, inside, host);
   const outgoing = isLast ? merged : withoutNewGitlinks(merged, host);
   const forHost = sameEntries(outgoing, host)
     ? undefined
@@ -142,7 +149,8 @@ export async function planIndex(
   const times = [insideFile.modified, hostFile.modified].flatMap((time) => time?.getTime() ?? []);
   const modified = new Date(Math.min(Date.now(), ...times));
 
-  // With no way in, the inside has not seen the host's changes, and must not seem to undo them.
+  // A submodule that was cloned inside is never sent the host's changes. Were they part of the next base, its index
+  // would then seem to undo them.
   const agreed =
     inward || isLast ? (forHost ?? hostFile.content) : await formatIndex(withoutNewGitlinks(inside, host), hash);
 
@@ -159,7 +167,9 @@ export async function planIndex(
       if (hostStamp === undefined) return { outward: false, inward: false };
       let insideStamp = insideFile.stamp;
       const isUnchanged = (): boolean => stampIn(insideDirectory) === insideFile.stamp;
-      const whileLocked = (): void => void (insideStamp = stampIn(insideDirectory));
+      const whileLocked = (): void => {
+        insideStamp = stampIn(insideDirectory);
+      };
       if (forInside && !insideDirectory.swap('index', forInside, isUnchanged, { modified, whileLocked }))
         return { outward: true, inward: false };
       if (isNew) scratch.rename(next, baseName(checkout));

@@ -98,14 +98,22 @@ class Pass {
     if (this.context.rolledBack) return this.salvage('the session was rolled back before it was imported');
     if (!isIntact(mirror, inside)) return this.salvage('the git directory was removed or replaced inside');
     this.inUse = await branchesInUse(mirror);
-    const plan = (this.plan = planRefs(mirror, this.insideRefs, this.hostRefs, this.fixed));
+    this.plan = planRefs(mirror, this.insideRefs, this.hostRefs, this.fixed);
+    const { plan } = this;
     if (this.occasion === 'poll') plan.outward = plan.outward.filter(({ to }) => to !== undefined);
     await this.followMerged();
     const checkouts: CheckoutPlan[] = [];
     for (const checkout of mirror.checkouts) checkouts.push(...(await this.planCheckout(checkout)));
-    // Files that vanished while we read them are no wish to remove anything.
+    // If `.git` was removed while we read it, the refs that we missed must not count as deleted.
     if (!isIntact(mirror, inside)) return { ...this.outcome, busy: true };
 
+    await this.carryOut(checkouts, stash);
+    return this.outcome;
+  }
+
+  /** The objects go first. Whatever needs one that was refused stays as it is. */
+  private async carryOut(checkouts: CheckoutPlan[], stash: LogEntry[]): Promise<void> {
+    const { mirror, inside, isLast, plan } = this;
     const stashed = stash.filter(({ id }) => !mirror.stash.includes(id));
     const reflog = isLast
       ? parseReflog(inside.read('logs/HEAD', MAX_REFLOG_BYTES)?.subarray(mirror.reflogBytes).toString())
@@ -129,7 +137,7 @@ class Pass {
 
     await this.pinReplaced(stash);
     this.noteMoves(checkouts);
-    // The index goes before the refs: a commit made between the two then undoes nothing.
+    // The index moves before the branch. The other way round, a commit that the user made in between would revert the session's.
     for (const each of checkouts) {
       if (isRefused(this.commitInside(each.checkout))) Object.assign(each, { inStep: false, outward: undefined });
       if (each.inStep && !each.index?.tips.some(isRefused)) await this.applyIndex(each);
@@ -155,10 +163,9 @@ class Pass {
         reflog.filter(({ id }) => !isRefused(id)),
       );
     }
-    return this.outcome;
   }
 
-  /** Keeps the refs, and moves none of the host's. After `rm -rf .git`, what is there is another repository. */
+  /** Parks the session's refs, and moves none of the host's. After `rm -rf .git`, what is there is another repository. */
   private async salvage(why: string): Promise<Outcome> {
     const isNew = ([name, id]: [string, string]): boolean =>
       isObjectId(id) &&

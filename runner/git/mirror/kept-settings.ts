@@ -44,7 +44,7 @@ export function withKeptSettings(mirror: Mirror, context: MirrorContext): Settin
   ];
 }
 
-/** The one thing that does reach the host: which branch of a remote that it already has a new branch follows. */
+/** The one setting that does reach the host: a new branch's upstream, if that is on a remote which the host has. */
 async function setUpstreams(mirror: Mirror, inside: readonly Setting[]): Promise<void> {
   for (const [key, merge] of inside) {
     const branch = /^branch\.(.+)\.merge$/.exec(key)?.[1];

@@ -75,7 +75,7 @@ export const MirrorContext = v.object({
 });
 export type MirrorContext = v.InferOutput<typeof MirrorContext>;
 
-/** Git never removes this file, so without it the directory has been wiped or made anew. */
+/** A file that we leave in each private directory. Git never removes it, so if it is gone, `.git` was wiped or made anew. */
 export const MARKER = 'sandbox-mirror';
 
 /** Only root can work in another user's project, and must then give its files away. */

@@ -179,6 +179,10 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
     await removeDirectories(journal);
   };
   let ending: Promise<Unfinished | undefined> | undefined;
+  const endOnce = (how: () => Promise<Unfinished | undefined>): Promise<Unfinished | undefined> => {
+    ending ??= watcher.stop().then(how);
+    return ending;
+  };
   try {
     // A repository that another session's agent has just made is not the user's, and is not disarmed yet.
     for (const other of listJournals()) {
@@ -194,10 +198,10 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
       sync: () => watcher.sync('checkpoint'),
       between: (work) => watcher.between(work),
       watch: () => watcher.start(),
-      finish: () => (ending ??= watcher.stop().then(() => finishImport(journal, reporter))),
+      finish: () => endOnce(() => finishImport(journal, reporter)),
       leave: () =>
         watcher.stop().then(() => saveJournal({ ...journal, owner: { ...journal.owner, started: GIVEN_UP } })),
-      discard: () => (ending ??= watcher.stop().then(remove)),
+      discard: () => endOnce(remove),
     };
   } catch (error) {
     await remove();

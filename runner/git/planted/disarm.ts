@@ -1,4 +1,5 @@
-// A repository that an agent makes in the working tree is the agent's to configure, and the host's git would obey it.
+// An agent can make a repository in the working tree, with hooks and settings that the user's git would then obey.
+// To disarm one is to rename those to `*.untrusted`.
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { isWithin, unlessMissing } from '../../common/files.js';

@@ -26,15 +26,15 @@ export function findRepositories(root: string, since: number, isReal: (directory
   const relock = (): void => unlocked.reverse().forEach(([path, mode]) => unlessMissing(() => chmodSync(path, mode)));
   const found: Found = { directories: [], pointers: [], moved: [], relock };
 
-  /** A path that is not UTF-8 cannot be handled as text, so the file that makes it a repository goes. */
-  const add = (list: string[], path: string, keystone: string): void => {
+  /** We cannot disarm a repository whose path is not UTF-8, so the file that makes it a repository is renamed at once. */
+  const add = (list: string[], path: string, markerFile: string): void => {
     const text = bytes(path).toString();
     if (Buffer.from(text).equals(bytes(path))) return void list.push(text);
     if (lstatSync(bytes(path)).ctimeMs < since) return;
-    const aside = `${keystone}${SET_ASIDE}-${Date.now()}`;
-    unlessMissing(() => renameSync(bytes(keystone), bytes(aside)));
-    found.moved.push(bytes(keystone).toString());
-    if (keystone === path) visit(aside);
+    const aside = `${markerFile}${SET_ASIDE}-${Date.now()}`;
+    unlessMissing(() => renameSync(bytes(markerFile), bytes(aside)));
+    found.moved.push(bytes(markerFile).toString());
+    if (markerFile === path) visit(aside);
   };
 
   const list = (directory: string): Dirent[] => {
@@ -43,7 +43,7 @@ export function findRepositories(root: string, since: number, isReal: (directory
       const { nlink, ctimeMs, mode, uid } = lstatSync(path);
       // Two links mean no subdirectory, and most files lie in such directories.
       if (nlink === 2 && ctimeMs < since) return [];
-      // Git needs no right to list a directory or to write in it, and we do.
+      // Git can use a directory that its owner may not list or write, but we must do both to disarm it.
       if (ctimeMs >= since && (mode & 0o700) !== 0o700 && uid === ourUser().uid) {
         chmodSync(path, mode | 0o700);
         unlocked.push([path, mode]);
