@@ -116,6 +116,15 @@ export function workSuite(machine) {
     expect(await session.proceed()).toMatchObject({ status: 0, stdout: 'paused\nyes\n' });
   });
 
+  test('what needs a second project is refused, before a worktree or its branch is made', async () => {
+    expect(await mate.sandbox('run', '--worktree', 'side', '--', 'true')).toMatchObject({
+      status: 125,
+      stderr: expect.stringContaining('only in the main checkout'),
+    });
+    expect(existsSync(join(mate.project, '.git/worktrees'))).toBe(false);
+    expect((await mate.sandbox('login', 'claude')).stderr).toContain('sandbox login claude --key');
+  });
+
   test('a hook planted in .git never reaches the host', async () => {
     const script = 'mkdir -p .git/hooks && echo true > .git/hooks/post-checkout && git config core.fsmonitor planted';
     expect(await mate.run(script)).toMatchObject({ status: 0 });
