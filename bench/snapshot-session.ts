@@ -2,7 +2,7 @@
 // Given a shadow repository, it also times checkpoints beside git.
 import { rmSync, writeFileSync } from 'node:fs';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { thisProcess } from '../runner/common/owner.js';
+import { thisProcess } from '../runner/common/processes/owner.js';
 import { DEFAULT_SETTINGS } from '../runner/config/values.js';
 import { startCheckpoints, type Checkpoints } from '../runner/session/checkpoints.js';
 import { saveSession } from '../runner/state/sessions.js';

@@ -40,8 +40,8 @@ secret:
 # What programs on the host run, or take commands from. A change to one gets a warning.
 #   paths           names or trailing paths, at any depth, with no wildcards. A directory stands for all that is in it
 #   unprompted      it runs with no action aimed at it, so it is read-only inside
-#   agentHooks      it can set or switch off an agent's hooks, so the rules review a change to it
 #   inDependencies  it gets its warning among installed packages too
+# The build adds the `hookFiles` that each agent declares.
 runByHost:
   - when: on entering the directory
     unprompted: true
@@ -52,14 +52,6 @@ runByHost:
   - when: on opening an editor
     unprompted: true
     paths: .vscode/tasks.json .vscode/settings.json .vscode/mcp.json .zed/settings.json .nvim.lua .exrc .dir-locals.el
-  - when: on starting an agent
-    unprompted: true
-    agentHooks: true
-    paths: >-
-      .claude/settings.json .claude/settings.local.json .claude/hooks .codex/config.toml .codex/hooks.json
-      .cursor/hooks.json .gemini/settings.json .qwen/settings.json .factory/settings.json .factory/hooks.json
-      .windsurf/hooks.json .clinerules/hooks .github/hooks .github/copilot/settings.json
-      .github/copilot/settings.local.json .opencode/plugin .opencode/plugins .kilo/plugin .kilo/plugins .amp/plugins
   - when: on starting an agent
     unprompted: true
     paths: .mcp.json .cursor/mcp.json opencode.json opencode.jsonc .aider.conf.yml
@@ -90,11 +82,6 @@ runByHost:
   - when: on starting Python
     inDependencies: true
     paths: sitecustomize.py usercustomize.py bin/activate bin/activate.fish bin/activate.csh
-
-# For the rules alone: where agents keep their hooks outside a project.
-agentHooksInHome: >-
-  ~/.claude/settings*.json ~/.copilot/hooks/ ~/.copilot/settings.json ~/.codeium/windsurf/hooks.json ~/.factory/hooks/
-  ~/.config/opencode/plugin*/ ~/.config/kilo/plugin*/ ~/.config/amp/plugin*/ ~/Documents/Cline/Hooks/
 
 dependency:
   # Directories of installed packages, or of git's own files. They are saved, but not listed file by file.

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Mount } from '../../runner/common/mount.js';
-import { thisProcess } from '../../runner/common/owner.js';
+import { thisProcess } from '../../runner/common/processes/owner.js';
 import { openPrivateGit, type GitNeeds, type PrivateGit } from '../../runner/git/mirror/private-git.js';
 import { ensureWorktree } from '../../runner/git/worktree/ensure.js';
 import type { SessionRecord } from '../../runner/state/sessions.js';

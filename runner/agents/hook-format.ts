@@ -53,6 +53,11 @@ export interface HookAgent {
   title: string;
   /** Its names on PATH. */
   programs: string[];
+  /**
+   * The files that set or switch off its hooks: in a project, or under `~/`. The build adds them to the kinds of
+   * `policies/paths.yaml`, so that they are read-only inside and the rules review a change to one.
+   */
+  hookFiles: string[];
   directory(): string;
   target: Target;
   /** Places that the agent reads only while `target` is absent, so that making it would turn the user's hooks off. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import { writeAtomic } from '../common/files.js';
 import { Damage, parseStored, readOrRefuse } from '../common/stored.js';
-import { withLock } from '../common/lock.js';
+import { withLock } from '../common/processes/lock.js';
 import { stateDirectory } from '../state/home.js';
 
 const VERSION = 1;

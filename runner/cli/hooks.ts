@@ -1,5 +1,5 @@
 import { EXIT_FAILURE, messageOf, SandboxError } from '../common/errors.js';
-import { withLock } from '../common/lock.js';
+import { withLock } from '../common/processes/lock.js';
 import { printable, table } from '../common/text.js';
 import { unifiedDiff } from '../common/unified-diff.js';
 import type { HookAgent } from '../agents/hook-format.js';

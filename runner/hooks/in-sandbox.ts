@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { ancestors } from '../common/ancestors.js';
+import { ancestors } from '../common/processes/ancestors.js';
 
 const SUPERVISOR = '/.sandbox/dist/sandbox.cjs';
 

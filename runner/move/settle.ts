@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { ignoring } from '../common/debug.js';
 import { hasCode, SandboxError } from '../common/errors.js';
 import { isWithin, unlessMissing } from '../common/files.js';
-import { withLock } from '../common/lock.js';
+import { withLock } from '../common/processes/lock.js';
 import { noticeOnce } from '../common/notices.js';
 import { printable, shellQuote } from '../common/text.js';
 import { builtInEngine, engineHas } from '../engine/table.js';

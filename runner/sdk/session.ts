@@ -8,7 +8,7 @@ import type { Settings } from '../config/settings.js';
 import { readHost } from '../host/host.js';
 import type { ApprovalAnswer, PendingApproval } from '../session/api/interface.js';
 import * as sessions from '../session/api/sessions.js';
-import type { Approvals } from '../session/approvals/approvals.js';
+import type { Approvals } from '../session/approvals.js';
 import { listCheckpoints } from '../session/local/checkpoints.js';
 import type { Changes } from '../snapshot/changes.js';
 import type { Checkpoint } from '../snapshot/checkpoint-log.js';

@@ -8,7 +8,7 @@ import { connectLink } from '../channel/link.js';
 import { Holders, InsideEvent, type Answer, type Preparation, type Setup } from '../channel/protocol.js';
 import { ignoring } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
-import type { Holder, Watched } from '../common/holders.js';
+import type { Holder, Watched } from '../common/processes/holders.js';
 import { printable } from '../common/text.js';
 import type { Container } from '../container/contract.js';
 

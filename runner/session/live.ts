@@ -12,7 +12,7 @@ import type { Anchor } from '../move/anchor.js';
 import type { Network } from '../network/network.js';
 import type { Changes } from '../snapshot/changes.js';
 import { checkoutOf, saveSession, type SessionRecord } from '../state/sessions.js';
-import { isApproval, type Approvals, type Question } from './approvals/approvals.js';
+import { isApproval, type Approvals, type Question } from './approvals.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { OpenContainer } from './container.js';
 import { saveLastOutput, saveNotice } from './detached.js';

@@ -8,7 +8,7 @@ import { listSome, printable } from '../common/text.js';
 import { Anchor } from '../move/anchor.js';
 import { openNetwork } from '../network/network.js';
 import { sessionDirectory } from '../state/sessions.js';
-import { Approvals, type Question } from './approvals/approvals.js';
+import { Approvals, type Question } from './approvals.js';
 import { startCheckpoints } from './checkpoints.js';
 import { abandon, type OpenContainer } from './container.js';
 import { serveControl } from './control/server.js';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import { SandboxError } from '../common/errors.js';
-import { withLock } from '../common/lock.js';
-import { thisProcess } from '../common/owner.js';
+import { withLock } from '../common/processes/lock.js';
+import { thisProcess } from '../common/processes/owner.js';
 import type { Reporter } from '../common/reporter.js';
 import { printable } from '../common/text.js';
 import { refuseSecondSession } from '../engine/one-session.js';

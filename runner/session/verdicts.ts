@@ -6,7 +6,7 @@ import { messageOf } from '../common/errors.js';
 import { listSome } from '../common/text.js';
 import type { Unsaved } from '../snapshot/unsaved/endangered.js';
 import type { SessionRecord } from '../state/sessions.js';
-import { isApproval, type Approvals, type Decision } from './approvals/approvals.js';
+import { isApproval, type Approvals, type Decision } from './approvals.js';
 import type { GateEvent } from './inside.js';
 
 export interface VerdictOptions {

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
 import { writeAtomic } from '../common/files.js';
-import { isAlive, ownerSchema, type Owner } from '../common/owner.js';
+import { isAlive, ownerSchema, type Owner } from '../common/processes/owner.js';
 import { readOrReport } from '../common/stored.js';
 import { listSome, printable, shellQuote } from '../common/text.js';
 import { findProject } from './find-project.js';

@@ -7,7 +7,7 @@ import { answering, nextMessage, serveLink } from '../channel/link.js';
 import type { Answer, InsideEvent, Preparation, Setup } from '../channel/protocol.js';
 import { commandHandlers } from '../channel/serve-command.js';
 import { EXIT_FAILURE, messageOf } from '../common/errors.js';
-import { findHolders } from '../common/holders.js';
+import { findHolders } from '../common/processes/holders.js';
 import { startCommand } from './commands.js';
 import { freeze, thaw } from './freeze.js';
 import { Gate } from './gate.js';

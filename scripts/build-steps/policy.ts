@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
+import { HOOK_AGENTS } from '../../runner/agents/registry.js';
 import type { Policy } from '../../runner/classifier/policy.js';
 import { packageFile } from '../../runner/common/package-files.js';
 import { PathKinds, type PathLists } from '../../runner/common/path-kinds.js';
@@ -9,11 +10,19 @@ import { escapeToAscii } from '../ascii.js';
 
 const PATHS = 'paths.yaml';
 
+function withAgentHooks(lists: PathLists): PathLists {
+  const files = HOOK_AGENTS.flatMap(({ hookFiles }) => hookFiles);
+  const inHome = files.filter((file) => file.startsWith('~/'));
+  const paths = files.filter((file) => !inHome.includes(file)).join(' ');
+  const hooks = { when: 'on starting an agent', unprompted: true, agentHooks: true, paths };
+  return { ...lists, runByHost: [hooks, ...lists.runByHost], agentHooksInHome: inHome.join(' ') };
+}
+
 /** Turns `policies/` into JSON, so that no YAML is read at run time. */
 export default async function writePolicy(dist: string): Promise<void> {
   const knowledge = (name: string): Partial<Policy> =>
     parse(readFileSync(packageFile('policies/programs', name), 'utf8')) as Partial<Policy>;
-  const paths = parse(readFileSync(packageFile('policies', PATHS), 'utf8')) as PathLists;
+  const paths = withAgentHooks(parse(readFileSync(packageFile('policies', PATHS), 'utf8')) as PathLists);
   writeFileSync(join(dist, 'paths.json'), JSON.stringify(paths));
   let policy: Policy = {
     rules: [],

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { appendAudit } from '../../runner/audit/append.js';
 import { SEGMENT_BYTES, segmentPath, SEGMENTS_KEPT, sessionLog } from '../../runner/audit/layout.js';
 import { readAudit } from '../../runner/audit/read.js';
-import { thisProcess } from '../../runner/common/owner.js';
+import { thisProcess } from '../../runner/common/processes/owner.js';
 import { saveSession } from '../../runner/state/sessions.js';
 import { entry, sharedWorkspace } from './support.js';
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { thisProcess } from '../../runner/common/owner.js';
+import { thisProcess } from '../../runner/common/processes/owner.js';
 import { workspace } from '../support/cli.js';
 import { containerFor } from '../support/container.js';
 

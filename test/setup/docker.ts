@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withLock } from '../../runner/common/lock.js';
+import { withLock } from '../../runner/common/processes/lock.js';
 import { inspectImage } from '../../runner/engine/docker/image/images.js';
 import { openApi } from '../../runner/engine/docker/daemon.js';
 import { findEndpoint } from '../../runner/engine/docker/endpoint.js';

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { holdersByLsof } from '../../runner/common/holders.js';
+import { holdersByLsof } from '../../runner/common/processes/holders.js';
 import { isRoot, NEEDS_ROOT, ORDINARY_UID, ordinaryUser } from '../engine/support.js';
 import { describeEachEngine, describeUnless } from '../support/engines.js';
 import { sdk } from '../support/sdk.js';

@@ -1,6 +1,6 @@
 // A session with no container, as a process of its own: `node BUNDLE SCRIPT` snapshots the current directory and runs SCRIPT.
 import { execFileSync } from 'node:child_process';
-import { thisProcess } from '../../runner/common/owner.js';
+import { thisProcess } from '../../runner/common/processes/owner.js';
 import { DEFAULT_SETTINGS } from '../../runner/config/values.js';
 import { startCheckpoints } from '../../runner/session/checkpoints.js';
 import { saveSession } from '../../runner/state/sessions.js';

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { withLock } from '../../runner/common/lock.js';
+import { withLock } from '../../runner/common/processes/lock.js';
 
 const CACHE = '/var/tmp/sandbox-test-agents';
 

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type Docker from 'dockerode';
 import { ignoring } from '../../common/debug.js';
-import { isAlive, ownerSchema, thisProcess } from '../../common/owner.js';
+import { isAlive, ownerSchema, thisProcess } from '../../common/processes/owner.js';
 import { Damage, parseStored } from '../../common/stored.js';
 import { ourUser } from '../../host/host.js';
 

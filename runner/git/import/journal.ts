@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { ignoring } from '../../common/debug.js';
 import { writeAtomic } from '../../common/files.js';
-import { ownerSchema } from '../../common/owner.js';
+import { ownerSchema } from '../../common/processes/owner.js';
 import { removeTree } from '../../common/remove-tree.js';
 import { readOrReport } from '../../common/stored.js';
 import { printable } from '../../common/text.js';

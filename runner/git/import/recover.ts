@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { messageOf } from '../../common/errors.js';
-import { withLock } from '../../common/lock.js';
-import { isAlive } from '../../common/owner.js';
+import { withLock } from '../../common/processes/lock.js';
+import { isAlive } from '../../common/processes/owner.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';

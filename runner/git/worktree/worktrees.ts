@@ -3,7 +3,7 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
-import { withLock } from '../../common/lock.js';
+import { withLock } from '../../common/processes/lock.js';
 import { printable } from '../../common/text.js';
 import { stateDirectory } from '../../state/home.js';
 import { projectKey } from '../../state/projects.js';

@@ -3,7 +3,7 @@
 import * as v from 'valibot';
 import { Holders } from '../../channel/protocol.js';
 import { checkpointSchema, type Checkpoint } from '../../snapshot/checkpoint-log.js';
-import type { Holder, Watched } from '../../common/holders.js';
+import type { Holder, Watched } from '../../common/processes/holders.js';
 import type { Published } from '../../network/network.js';
 import type { ProtectedPath } from '../../workspace/dislodge.js';
 import type { ApprovalAnswer, PendingApproval } from '../api/interface.js';

@@ -1,6 +1,6 @@
 // How long we wait for a live session, and what we say meanwhile.
 import { SandboxError } from '../../common/errors.js';
-import { isSuspended } from '../../common/owner.js';
+import { isSuspended } from '../../common/processes/owner.js';
 import type { Reporter } from '../../common/reporter.js';
 import { watchSilence } from '../../common/silence.js';
 import { printable } from '../../common/text.js';

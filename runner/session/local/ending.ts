@@ -4,7 +4,7 @@ import { EXIT_FAILURE } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
 import { isLive, readSession, type SessionRecord } from '../../state/sessions.js';
-import { isAlive } from '../../common/owner.js';
+import { isAlive } from '../../common/processes/owner.js';
 import { STOP } from '../control/calls.js';
 import { callSession } from '../control/client.js';
 import { pingSession } from '../control/dial.js';

@@ -1,6 +1,6 @@
 // Who has open the databases that a rollback would change.
 import { messageOf, SandboxError } from '../../common/errors.js';
-import { findHolders, type Holder, type Watched } from '../../common/holders.js';
+import { findHolders, type Holder, type Watched } from '../../common/processes/holders.js';
 import { printable } from '../../common/text.js';
 import type { Database } from '../../snapshot/databases/kinds.js';
 import { toRaw, toText, type RawPath } from '../../common/raw-path.js';

@@ -1,7 +1,7 @@
 // Merging and removing a worktree, with regard to the sessions that run or ran in it.
 import { onFullDisk } from '../../common/disk.js';
 import { SandboxError } from '../../common/errors.js';
-import { isAlive } from '../../common/owner.js';
+import { isAlive } from '../../common/processes/owner.js';
 import type { Reporter } from '../../common/reporter.js';
 import { mergeWorktree, type MergeOptions, type MergeResult } from '../../git/worktree/merge.js';
 import { listJournals, type Journal } from '../../git/import/journal.js';

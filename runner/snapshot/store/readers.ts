@@ -1,7 +1,7 @@
 // A patch is read at a person's pace, with no lock. Its reader has a directory in the store for as long as that takes.
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { unlessMissing } from '../../common/files.js';
-import { isMarkAlive, markOfThisProcess } from '../../common/owner.js';
+import { isMarkAlive, markOfThisProcess } from '../../common/processes/owner.js';
 import type { Store } from './store.js';
 
 export function makeReaderDirectory(store: Store): string {

@@ -14,7 +14,7 @@ import {
 import { dirname, join } from 'node:path';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { flushToDisk, readText, writeAtomic } from '../../common/files.js';
-import { withLock } from '../../common/lock.js';
+import { withLock } from '../../common/processes/lock.js';
 import { git, type GitOptions } from '../../git/host/run.js';
 import { hasFormat } from '../../state/format.js';
 import { projectDirectory } from '../../state/projects.js';

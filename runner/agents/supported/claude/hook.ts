@@ -9,6 +9,7 @@ export const claude: HookAgent = {
   name: 'claude',
   title: 'Claude Code',
   programs: ['claude'],
+  hookFiles: ['.claude/settings.json', '.claude/settings.local.json', '.claude/hooks', '~/.claude/settings*.json'],
   directory: () => homeOr('.claude', 'CLAUDE_CONFIG_DIR'),
   target: { file: 'settings.json', under: ['hooks'], entries: preToolUse, reads: ['BOM'] },
   switches: [

@@ -8,6 +8,7 @@ export const cline: HookAgent = {
   name: 'cline',
   title: 'Cline',
   programs: ['cline'],
+  hookFiles: ['.clinerules/hooks', '~/Documents/Cline/Hooks/'],
   directory: () => homeOr('Documents/Cline'),
   target: {
     file: 'Hooks/PreToolUse',

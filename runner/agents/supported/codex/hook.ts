@@ -6,6 +6,7 @@ export const codex: HookAgent = {
   name: 'codex',
   title: 'Codex',
   programs: ['codex'],
+  hookFiles: ['.codex/config.toml', '.codex/hooks.json'],
   directory: () => homeOr('.codex', 'CODEX_HOME'),
   target: { file: 'hooks.json', under: ['hooks'], entries: preToolUse },
   tools: { Bash: 'shell', apply_patch: 'patch' },

@@ -5,6 +5,13 @@ export const copilot: HookAgent = {
   name: 'copilot',
   title: 'Copilot CLI',
   programs: ['copilot'],
+  hookFiles: [
+    '.github/hooks',
+    '.github/copilot/settings.json',
+    '.github/copilot/settings.local.json',
+    '~/.copilot/hooks/',
+    '~/.copilot/settings.json',
+  ],
   directory: () => homeOr('.copilot', 'COPILOT_HOME'),
   target: {
     file: 'hooks/sandbox.json',

@@ -9,6 +9,7 @@ export const cursor: HookAgent = {
   name: 'cursor',
   title: 'Cursor',
   programs: ['cursor', 'cursor-agent'],
+  hookFiles: ['.cursor/hooks.json'],
   directory: () => homeOr('.cursor'),
   target: {
     file: 'hooks.json',

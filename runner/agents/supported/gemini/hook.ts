@@ -2,7 +2,7 @@ import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { readHost } from '../../../host/host.js';
 import type { HookAgent } from '../../hook-format.js';
-import { ancestors } from '../../../common/ancestors.js';
+import { ancestors } from '../../../common/processes/ancestors.js';
 import { homeOr, toolCall } from '../../hook-helpers.js';
 
 const SETTINGS = ['.gemini/settings.json', '~/settings.json'];
@@ -22,6 +22,7 @@ export const gemini: HookAgent = {
   name: 'gemini',
   title: 'Gemini CLI',
   programs: ['gemini'],
+  hookFiles: ['.gemini/settings.json'],
   directory: () => join(homeOr('', 'GEMINI_CLI_HOME'), '.gemini'),
   target: {
     file: 'settings.json',

@@ -29,6 +29,7 @@ export const opencode: HookAgent = {
   name: 'opencode',
   title: 'OpenCode',
   programs: ['opencode'],
+  hookFiles: ['.opencode/plugin', '.opencode/plugins', '~/.config/opencode/plugin*/'],
   directory: () => configDirectory('opencode'),
   target: {
     file: 'plugins/sandbox.js',

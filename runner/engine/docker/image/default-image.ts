@@ -2,7 +2,7 @@
 // registry token and keep it out of the image.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { withLock } from '../../../common/lock.js';
+import { withLock } from '../../../common/processes/lock.js';
 import { packageFile } from '../../../common/package-files.js';
 import type { Host } from '../../../host/host.js';
 import { stateDirectory } from '../../../state/home.js';

@@ -2,10 +2,10 @@
 import { randomBytes } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Outcome } from '../../audit/entry.js';
-import { readText } from '../../common/files.js';
-import { projectDirectory } from '../../state/projects.js';
-import type { ApprovalAnswer, PendingApproval } from '../api/interface.js';
+import type { Outcome } from '../audit/entry.js';
+import { readText } from '../common/files.js';
+import { projectDirectory } from '../state/projects.js';
+import type { ApprovalAnswer, PendingApproval } from './api/interface.js';
 
 export type Question = Omit<PendingApproval, 'id' | 'since'>;
 export type Decision = Exclude<ApprovalAnswer, 'deny'> | Exclude<Outcome, 'approved'>;

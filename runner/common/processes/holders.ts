@@ -3,8 +3,8 @@
 import { spawnSync } from 'node:child_process';
 import { lstatSync, readdirSync, readFileSync, readlinkSync, statSync, type BigIntStats } from 'node:fs';
 import { basename } from 'node:path';
-import { hasCode, messageOf, SandboxError } from './errors.js';
-import { isWithin } from './files.js';
+import { hasCode, messageOf, SandboxError } from '../errors.js';
+import { isWithin } from '../files.js';
 
 /** The files of one database. */
 export interface Watched {

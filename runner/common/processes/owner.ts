@@ -1,7 +1,7 @@
 import { readlinkSync } from 'node:fs';
 import * as v from 'valibot';
-import { hasCode } from './errors.js';
-import { readText, unlessMissing } from './files.js';
+import { hasCode } from '../errors.js';
+import { readText, unlessMissing } from '../files.js';
 
 /** A process that holds something. The start time tells it from a later one that reuses its pid. */
 export interface Owner {

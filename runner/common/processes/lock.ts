@@ -1,10 +1,10 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode, SandboxError } from './errors.js';
-import { noticeOnce } from './notices.js';
+import { hasCode, SandboxError } from '../errors.js';
+import { noticeOnce } from '../notices.js';
 import { isAlive, isSuspended, thisProcess, type Owner } from './owner.js';
-import { printable } from './text.js';
+import { printable } from '../text.js';
 
 const SILENT_MS = 2000;
 /** A holder that is stopped for only a moment is waited for. */
