@@ -44,6 +44,7 @@ const Verdict = v.object({
   part: optionalText,
   instead: optionalText,
   undoable: v.optional(v.boolean()),
+  disposables: v.optional(texts),
   degraded: v.optional(v.boolean()),
 });
 

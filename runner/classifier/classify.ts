@@ -97,6 +97,7 @@ export function classify(subject: Subject, context: Context): Verdict {
   if (part) verdict.part = shown(part.length > MAX_PART ? `${part.slice(0, MAX_PART)}…` : part).trim();
   if (instead && action !== 'allow') verdict.instead = say(instead);
   if (undoable) verdict.undoable = true;
+  else if (action === 'allow' && inquiry.disposables.size > 0) verdict.disposables = inquiry.disposables.list();
   if (degraded) verdict.degraded = true;
   return verdict;
 }

@@ -1,6 +1,7 @@
 import type { Call } from './call.js';
 import type { Context } from './context.js';
 import { readSource } from './files/disk.js';
+import { Disposables } from './files/disposables.js';
 import { Losses } from './files/loss.js';
 import type { Target, PathContext } from './files/target.js';
 import { LimitError, MAX_COMMANDS, MAX_DEPTH, MAX_EXPANSION } from './limits.js';
@@ -51,6 +52,7 @@ const SQL_NOISE = /\/\*[^*]{0,200}\*\/|(?<=(?:[=,]|like|select|values ?\() ?)'[^
 export class Inquiry implements PathContext {
   readonly book: Rulebook;
   readonly lists: Lists;
+  readonly disposables: Disposables;
   worst?: Finding;
   links?: Map<string, string>;
   /** What the script has written, by path. A directory that it made is an empty text. */
@@ -76,6 +78,7 @@ export class Inquiry implements PathContext {
   ) {
     this.book = Rulebook.of(context.policy);
     this.lists = this.book.lists;
+    this.disposables = new Disposables(context.project);
   }
 
   get losses(): Losses {
@@ -158,7 +161,11 @@ export class Inquiry implements PathContext {
       const undoable = (rule.undoable && !scope.remote) || undefined;
       const found = { action, undoable, risk: rule.risk, source: 'rule' } as const;
       if (this.worst && weight(found) <= weight(this.worst)) continue;
-      if (this.isExcepted(event, order) || !this.#loses(condition, event, end)) continue;
+      if (this.isExcepted(event, order)) continue;
+      if (!this.#loses(condition, event, end)) {
+        if (this.atGate && isInSession && undoable && event.target) this.disposables.add(event.target.path);
+        continue;
+      }
       const part = event.part ?? call?.part;
       this.add({ ...found, rule: rule.id, reason: rule.reason, instead: rule.instead, part, origin: scope.origin });
     }

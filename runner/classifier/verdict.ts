@@ -19,6 +19,11 @@ export interface Verdict {
   instead?: string;
   /** The harm is one that a rollback undoes. In a session the action is then `allow`, after a checkpoint. */
   undoable?: boolean;
+  /**
+   * At the gate, for an exec that is allowed with no checkpoint: the build output or scratch files that it destroys,
+   * relative to the project. It waits until the host has seen that none is too large to have a copy.
+   */
+  disposables?: string[];
   /** Judged without the model, which was needed. */
   degraded?: boolean;
 }

@@ -50,6 +50,11 @@ export const main = defineVerb({
       }
     }
     reporter.progress('prune', 1, 1);
+    for (const { project } of results.filter(({ diskFull }) => diskFull)) {
+      say(
+        `the disk is too full to repack the snapshots of ${printable(project)}, so only files that no session needs were deleted. Free some more space, or lower keepDays, and run this again.`,
+      );
+    }
     if (json) printJson(results);
     else report(results, dryRun);
     return results.length < projects.length ? EXIT_FAILURE : 0;

@@ -11,8 +11,9 @@ import type { Checkpoint, CheckpointKind, Scope, Snapshot } from '../snapshot/ch
 import { compare } from '../snapshot/compare.js';
 import { pruneIfDue } from '../snapshot/expiry.js';
 import { StoreLimits } from '../snapshot/limits.js';
-import type { RawPath } from '../common/raw-path.js';
-import { Recorder, type CaptureOptions } from '../snapshot/recorder.js';
+import { toRaw, type RawPath } from '../common/raw-path.js';
+import type { CaptureOptions } from '../snapshot/later-scan.js';
+import { Recorder } from '../snapshot/recorder.js';
 import { removalTargets, type Command } from '../snapshot/removal-targets.js';
 import { resolveAll } from '../snapshot/repository/locate.js';
 import { leaveStashEntry } from '../snapshot/repository/stash-entry.js';
@@ -35,6 +36,8 @@ export interface Checkpoints {
   take(cause?: string): Promise<Checkpoint>;
   /** Saves all that the command could destroy, and says what has no copy. If it rejects, the command must not run. */
   beforeDestructive(command: Command): Promise<Unsaved>;
+  /** What the command could destroy at these paths of the project, and no checkpoint could save. It saves nothing. */
+  unsavable(command: Command, paths: readonly string[]): Promise<Unsaved>;
   /** Resolves once no checkpoint is under way. None starts until the function that it gives is called. */
   pause(): Promise<() => void>;
   /**
@@ -80,6 +83,12 @@ class LiveCheckpoints implements Checkpoints {
   async beforeDestructive(command: Command): Promise<Unsaved> {
     const unsaved = await this.checkpointFor(command);
     return endangeredBy(command, this.options.record.project, unsaved, (await this.first).oversize);
+  }
+
+  async unsavable(command: Command, paths: readonly string[]): Promise<Unsaved> {
+    const { oversize } = await this.first;
+    const unsaved = await this.recorder.wouldLeaveOut(paths.map(toRaw));
+    return endangeredBy(command, this.options.record.project, unsaved, oversize);
   }
 
   /** Returns the paths that the checkpoint could not save. */
@@ -134,19 +143,11 @@ class LiveCheckpoints implements Checkpoints {
         ),
       );
     });
-    await this.keepLimits();
+    await this.limits?.finish();
     await pruneIfDue(store, record, this.addedBytes(), settings).catch((error: unknown) =>
       reporter.notice(`old sessions were not pruned: ${printable(messageOf(error))}`),
     );
     return changes;
-  }
-
-  private async keepLimits(): Promise<void> {
-    await this.limits
-      ?.keep()
-      .catch((error: unknown) =>
-        this.options.reporter.notice(`the snapshots could not be made smaller: ${printable(messageOf(error))}`),
-      );
   }
 
   private addedBytes(): number {
@@ -164,7 +165,9 @@ class LiveCheckpoints implements Checkpoints {
       if (obstacle) reporter.notice(`the snapshot is saved, but with no stash entry: ${obstacle}`);
     };
     const survey = await this.recorder.store.locked(() => this.recorder.open(settings, stash));
-    this.limits = new StoreLimits(this.recorder, settings);
+    this.limits = new StoreLimits(this.recorder, settings, (error) =>
+      reporter.notice(`the snapshots could not be made smaller: ${printable(messageOf(error))}`),
+    );
     rememberSurvey(record.project, survey);
     if (survey.oversize.length > 0) {
       reporter.notice(`read-only, being too large or unreadable to save: ${listSome(survey.oversize)}`);
@@ -219,7 +222,7 @@ class LiveCheckpoints implements Checkpoints {
       const last = recorder.log.read().at(-1)!;
       if (isSame(snapshot, last) && !always(last)) return last;
       // Afterwards, so that the command does not wait for it.
-      void this.enqueue(() => this.keepLimits());
+      this.enqueue(async () => this.limits?.keep()).catch(ignoring('the next checkpoint tries again'));
       return recorder.commit(snapshot, kind, cause, capture.only && { partial: true });
     });
   }

@@ -15,6 +15,7 @@ export interface VerdictOptions {
   /** The environment inside, whose secret values stay out of the log. */
   env: Record<string, string>;
   checkpoint(argv: string[], cwd: string): Promise<Unsaved>;
+  unsavable(argv: string[], cwd: string, paths: readonly string[]): Promise<Unsaved>;
   answer(answer: Answer): void;
   onVerdict(entry: CommandEntry): void;
   onFailure(reason: string): void;
@@ -34,7 +35,7 @@ const MAX_HELD_BYTES = 32 << 20;
 const TOO_MANY = 'Too many commands already wait for a checkpoint or an approval.';
 
 function weightOf({ exec, argv, parents }: Held): number {
-  return [exec.command, exec.cwd, exec.verdict.reason, ...argv, ...parents].reduce(
+  return [exec.command, exec.cwd, exec.verdict.reason, ...argv, ...parents, ...(exec.verdict.disposables ?? [])].reduce(
     (sum, { length }) => sum + length,
     1024,
   );
@@ -50,12 +51,13 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
   let heldBytes = 0;
 
   function entryOf({ verdict, at, approved, ...exec }: Judged, outcome?: Outcome): CommandEntry {
+    const { disposables: _notLogged, ...logged } = verdict;
     const common = { time: new Date(at).toISOString(), session: record.id, agent: record.agent };
     return {
       kind: 'command',
       origin: 'gate',
       ...common,
-      ...verdict,
+      ...logged,
       ...exec,
       outcome: approved ? 'approved' : outcome,
     };
@@ -78,9 +80,13 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
       return REFUSALS[decision];
     }
     async function saveOrAsk(): Promise<string | undefined> {
-      const { files, isKnown } = await options.checkpoint(argv, exec.cwd);
+      // What is named as build output or scratch gets no checkpoint. It is only checked that it could have one.
+      const { disposables } = verdict;
+      const { files, isKnown } = await (disposables
+        ? options.unsavable(argv, exec.cwd, disposables)
+        : options.checkpoint(argv, exec.cwd));
       // When the command does not name its files, ask only if the verdict says that it destroys some.
-      if (files.length === 0 || !(isKnown || verdict.undoable)) return undefined;
+      if (files.length === 0 || !(isKnown || verdict.undoable || disposables)) return undefined;
       const reason = `It could destroy what has no copy, being too large for the snapshot or its disk, or unreadable: ${listSome(files)}.`;
       verdict = { ...verdict, action: 'review', undoable: undefined, instead: undefined, reason };
       // An answer can last, and one that was given for the command alone must not cover these files.

@@ -10,8 +10,8 @@ import { stateDirectory } from '../state/home.js';
 import { checkoutOf, isLive, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
 import { CheckpointLog } from './checkpoint-log.js';
 import { resolveAll } from './repository/locate.js';
-import { compact } from './store/compact.js';
-import { MOST_PACKS, Store } from './store/store.js';
+import { compact, removeUnneeded, type Effort } from './store/compact.js';
+import { isOutOfRoom, MOST_PACKS, Store } from './store/store.js';
 
 export interface Pruned {
   project: string;
@@ -22,6 +22,8 @@ export interface Pruned {
   bytesAfter: number;
   /** A live session's store is not compressed: that would hold up its checkpoints. */
   inUse: boolean;
+  /** The disk had no room to rewrite the store, so only what could simply be deleted was freed. */
+  diskFull: boolean;
 }
 
 export interface PruneOptions extends Pick<Settings, 'keepDays' | 'maxStoreBytes'> {
@@ -103,6 +105,22 @@ async function mergeSmallPacks(store: Store): Promise<void> {
   if (packs.length - large.length > MOST_PACKS) await compact(store, 'copy', large);
 }
 
+/** False when the disk is too full for that, even without the files that no session needs. */
+async function compactIfRoom(store: Store, effort: Effort): Promise<boolean> {
+  const attempt = (): Promise<boolean> =>
+    compact(store, effort).then(
+      () => true,
+      (error: unknown) => {
+        if (!isOutOfRoom(error)) throw error;
+        return false;
+      },
+    );
+  if (await attempt()) return true;
+  const bytesBefore = store.size();
+  await removeUnneeded(store);
+  return store.size() < bytesBefore && attempt();
+}
+
 export function pruneProject(project: string, options: PruneOptions): Promise<Pruned> {
   const store = new Store(project);
   return store.locked(async () => {
@@ -112,17 +130,26 @@ export function pruneProject(project: string, options: PruneOptions): Promise<Pr
     const compress = Boolean(options.compress && !inUse && !options.dryRun);
     // A session should not expire for room that compression frees.
     const compressFirst = compress && bytesBefore > options.maxStoreBytes;
-    if (compressFirst) await compact(store, 'compress');
+    let hadRoom = !compressFirst || (await compactIfRoom(store, 'compress'));
     const expired = await chooseExpired(store, sessions, options);
     if (!options.dryRun) {
       for (const session of expired) await forget(session);
       const released = releaseForgotten(store);
-      if (compress && !compressFirst) await compact(store, 'compress');
-      else if (released && (!inUse || bytesBefore > options.maxStoreBytes)) await compact(store, 'copy');
+      if (compress && !(compressFirst && hadRoom)) hadRoom = await compactIfRoom(store, 'compress');
+      else if (released && (!inUse || bytesBefore > options.maxStoreBytes))
+        hadRoom = await compactIfRoom(store, 'copy');
       else if (!inUse) await mergeSmallPacks(store);
     }
     const kept = sessions.length - expired.length;
-    return { project, expired: expired.map(({ id }) => id), kept, bytesBefore, bytesAfter: store.size(), inUse };
+    return {
+      project,
+      expired: expired.map(({ id }) => id),
+      kept,
+      bytesBefore,
+      bytesAfter: store.size(),
+      inUse,
+      diskFull: !hadRoom,
+    };
   });
 }
 

@@ -22,8 +22,8 @@ export async function capturePresent(
 ): Promise<Present> {
   const kept = new Set<RawPath>();
   for (;;) {
-    const snapshot = await recorder.capture({ keeps: (path) => kept.has(path) });
-    const changes = await compare(reader, target, snapshot);
+    const snapshot = await recorder.capture({ keeps: (path) => kept.has(path), findsCopies: true });
+    const changes = await compare(reader, target, snapshot, { marksDamaged: true });
     const wanted = changes.filter(
       (change) =>
         change.after?.unsaved === 'cache' && !change.before?.unsaved && (isTree(change.before) || alsoSave(change)),

@@ -2,46 +2,39 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxError } from '../common/errors.js';
 import type { Reporter } from '../common/reporter.js';
+import { noticeOnce } from '../common/notices.js';
 import { Damage } from '../common/stored.js';
 import { formatBytes, printable } from '../common/text.js';
 import type { Settings } from '../config/settings.js';
 import { projectDirectory } from '../state/projects.js';
 import { checkoutOf, type SessionRecord } from '../state/sessions.js';
-import { Caches, judgeBy, untouchedIn, watchedCaches } from './caches/caches.js';
+import { Caches, untouchedIn, watchedCaches } from './caches/caches.js';
 import { CheckpointLog, type Checkpoint, type CheckpointKind, type Scope, type Snapshot } from './checkpoint-log.js';
 import { findTorn } from './databases/torn.js';
 import { isAtOrBelow, type RawPath } from '../common/raw-path.js';
-import { openingScan, shedBy } from './opening.js';
+import { laterScan, type CaptureOptions } from './later-scan.js';
+import { openingScan } from './opening.js';
 import { captureGit, type CapturedGit } from './repository/capture-git.js';
 import { GitComparer } from './repository/compare-git.js';
 import { locateSubmodules, locateTop, resolveAll } from './repository/locate.js';
 import { pin, pinStaged } from './repository/pin-changes.js';
 import { addCommit } from './store/commits.js';
-import { withReader, type ObjectReader } from './store/object-reader.js';
+import { hasAllObjects, mendPacks } from './store/damage.js';
+import { unlessDamaged, withReader, type ObjectReader } from './store/object-reader.js';
 import { ObjectWriter } from './store/object-writer.js';
 import { Store } from './store/store.js';
 import { encodeTree } from './store/tree-format.js';
 import { surveyOf, type Survey } from './survey.js';
-import { BYTES_PER_OBJECT, fittingFileSize, pendingSizes, sizeInStore } from './walk/budget.js';
+import { BYTES_PER_OBJECT, pendingSizes, sizeInStore } from './walk/budget.js';
 import { unsavedIn } from './unsaved/list.js';
 import { Directory } from './walk/directory.js';
 import type { Folder } from './walk/folder.js';
 import { findShared, unshare } from './walk/hard-links.js';
 import { save } from './walk/save.js';
-import { scan, select, type ScanRules } from './walk/scan.js';
+import { scan } from './walk/scan.js';
 import { readStatCache, writeStatCache } from './walk/stat-cache.js';
 
-export interface CaptureOptions {
-  /** Look at these paths alone, and not at git. */
-  only?: readonly RawPath[];
-  /** Directories to save though they say that they are caches. */
-  keeps?: (path: RawPath) => boolean;
-  /** In place of the session's own limit. */
-  maxFileBytes?: number;
-  /** Spares the walk that finds out whether caches have lost files. */
-  skipsCaches?: boolean;
-}
-
+/** A capture, as the next one needs it to find what has changed. */
 interface View {
   root: Folder;
   git: CapturedGit;
@@ -56,11 +49,15 @@ export class Recorder {
   readonly log: CheckpointLog;
   private readonly cacheFile: string;
   private readonly caches: Caches;
-  /** The latest capture, the latest that a checkpoint holds, and what the stat cache has. */
+  /** For `wouldLeaveOut`, which may run during a capture. */
+  private readonly previewCaches: Caches;
+  /** The latest capture. */
   private captured: View | undefined;
+  /** The latest that a checkpoint holds. */
   private recorded: View | undefined;
+  /** The one in the stat cache. */
   private cached: View | undefined;
-  private generation: string | undefined;
+  private generation: bigint | undefined;
 
   constructor(
     readonly record: SessionRecord,
@@ -68,6 +65,7 @@ export class Recorder {
   ) {
     this.store = new Store(checkoutOf(record));
     this.caches = new Caches(record.project);
+    this.previewCaches = new Caches(record.project);
     this.log = new CheckpointLog(record.id);
     this.cacheFile = join(projectDirectory(record.project), 'stat-cache');
   }
@@ -133,28 +131,28 @@ export class Recorder {
   }
 
   /** Stores the project as it is now. Nothing keeps the result from `prune` until it is committed. */
-  capture({ only, keeps, maxFileBytes, skipsCaches }: CaptureOptions = {}): Promise<Snapshot> {
+  capture(options: CaptureOptions = {}): Promise<Snapshot> {
     const { scope, caches } = this;
-    const judge = judgeBy(scope);
+    const { only, skipsCaches, findsCopies } = options;
     const watched = skipsCaches ? [] : (this.start.untouched ?? []).map(([path]) => path);
-    const rules: ScanRules = {
-      repository: scope.repositories.length > 0,
-      opening: false,
-      maxFileBytes: maxFileBytes ?? scope.maxFileBytes,
-      oversize: new Set(scope.oversize),
-      shed: shedBy(scope, caches),
-      isCache: (path, claim) => caches.accepts(path, claim, judge) && !keeps?.(path),
-      walksCache: (path) => watched.some((cache) => isAtOrBelow(path, cache)),
-    };
-    const selection = only && select(only);
     return this.inProject(async (directory) => {
-      let root = await scan(directory, rules, (await this.lastView())?.root, selection);
-      if (await caches.findTracked()) root = await scan(directory, rules, root, selection);
-      const sizes = pendingSizes(root);
-      const fitting = sizes.length > 0 ? fittingFileSize(sizes, Math.min(scope.maxBytes, this.store.room())) : Infinity;
-      if (fitting < Infinity) root = await scan(directory, { ...rules, maxFileBytes: fitting }, root, selection);
-      const snapshot = await this.withGit(await this.saveFiles(directory, root, only), root, only ? undefined : scope);
+      const last = (await this.lastView())?.root;
+      const scanning = { ...options, scope, caches, watched, last, room: () => this.store.room() };
+      const { root, maxNewBytes } = await laterScan(directory, scanning);
+      const files = await this.saveFiles(directory, root, only, findsCopies ? maxNewBytes : Infinity);
+      const snapshot = await this.withGit(files, root, only ? undefined : scope);
       return { ...snapshot, untouched: untouchedIn(root, watched, scope.since ?? 0) };
+    });
+  }
+
+  /** What a capture of these paths would have to leave out of them. It reads only metadata, and needs no lock. */
+  wouldLeaveOut(paths: readonly RawPath[]): Promise<RawPath[]> {
+    const { scope, previewCaches: caches } = this;
+    const only = paths.includes('') ? undefined : paths;
+    return this.inProject(async (directory) => {
+      const scanning = { only, scope, caches, watched: [], last: this.captured?.root, room: () => this.store.room() };
+      const unsaved = unsavedIn((await laterScan(directory, scanning)).root);
+      return unsaved.filter((file) => !only || only.some((path) => isAtOrBelow(file, path) || isAtOrBelow(path, file)));
     });
   }
 
@@ -174,7 +172,11 @@ export class Recorder {
     if (last && last.git !== snapshot.git) {
       await withReader(this.store, async (reader) => {
         const comparer = this.comparer(reader);
-        await pin(this.record.id, await comparer.compare(last.git, snapshot.git), comparer);
+        await pin(
+          this.record.id,
+          (await comparer.compare(last.git, snapshot.git).catch(unlessDamaged)) ?? [],
+          comparer,
+        );
       });
     }
     const time = new Date().toISOString();
@@ -212,10 +214,18 @@ export class Recorder {
     if (generation !== this.generation && this.captured && !isHeld(this.captured)) this.captured = undefined;
     this.generation = generation;
     if (this.captured) return this.captured;
+    await mendPacks(this.store);
     const cache = await readStatCache<{ session: string; git: CapturedGit }>(this.cacheFile);
-    // The objects that it names went with its session.
+    // When its session has expired, so may the objects that it names.
     if (!cache || !this.store.holds(cache.extra.session)) return undefined;
-    this.captured = this.cached = { root: cache.root, git: cache.extra.git };
+    if (!(await hasAllObjects(this.store, cache.root, cache.extra.git))) {
+      noticeOnce(
+        `the snapshots in ${printable(this.store.path)} are damaged, so the project is saved again. Earlier checkpoints may lack files.`,
+      );
+      return undefined;
+    }
+    this.cached = { root: cache.root, git: cache.extra.git };
+    this.captured = this.cached;
     return this.captured;
   }
 
@@ -243,14 +253,17 @@ export class Recorder {
     directory: Directory,
     root: Folder,
     only?: readonly RawPath[],
+    maxNewBytes = Infinity,
   ): Promise<Omit<Snapshot, 'git'>> {
     const total = sizeInStore(pendingSizes(root)) + 1;
     let done = 0;
-    const advance = (bytes: number): void =>
-      this.reporter?.progress(PROGRESS_LABEL, Math.min((done += bytes + BYTES_PER_OBJECT), total - 1), total);
+    const advance = (bytes: number): void => {
+      done += bytes + BYTES_PER_OBJECT;
+      this.reporter?.progress(PROGRESS_LABEL, Math.min(done, total - 1), total);
+    };
     try {
       return await this.writing(async (objects) => {
-        const tree = await save(directory, root, { objects, advance });
+        const tree = await save(directory, root, { objects, advance, maxNewBytes });
         const torn = await findTorn(directory, { root, last: this.captured, only });
         return {
           tree,

@@ -134,7 +134,7 @@ export class Gate {
 
   private enforce(call: ExecCall, argv: string[], cwd: string, verdict: Verdict, elapsed: number): void {
     const approved = verdict.action === 'review' && this.ancestry.isApproved(call.pid, verdict, argv);
-    const runs = approved || (verdict.action === 'allow' && !verdict.undoable);
+    const runs = approved || (verdict.action === 'allow' && !verdict.undoable && !verdict.disposables);
     // Let the exec go first, so that it runs while we do the bookkeeping.
     if (runs) this.listener.proceed(call);
     const exec = this.describe(call, argv, cwd, verdict, elapsed);

@@ -8,7 +8,9 @@ import type { Invocation } from './invocation.js';
 /** The worst verdict on a program and its interpreters. Few verdicts need the environment, so it is read on demand. */
 export type Judge = (chain: Invocation[], cwd: string, readEnv: () => Context['env']) => Verdict;
 
-const weight = ({ action, undoable }: Verdict): number => 2 * SEVERITY[action] + (undoable ? 1 : 0);
+function weight({ action, undoable, disposables }: Verdict): number {
+  return 4 * SEVERITY[action] + (undoable ? 2 : 0) + (disposables ? 1 : 0);
+}
 
 export function makeJudge({ project, home, locale, policy, model: hasModel }: Setup): Judge {
   const model = hasModel ? lazyModel() : (): undefined => undefined;

@@ -1,8 +1,8 @@
 // The store's limits, its pins, and what it promises of the disk.
 import { randomBytes } from 'node:crypto';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { listCheckpoints } from '../../runner/session/local/checkpoints.js';
 import { applyRollback } from '../../runner/session/local/rollback.js';
 import { pruneProject } from '../../runner/snapshot/expiry.js';
@@ -27,6 +27,31 @@ test('a growing log is not stored over and over, and no checkpoint goes for it',
   await applyRollback(session.record, { to: '5' });
   expect([p.sh('tail -1 dev.log'), listCheckpoints(session.record)[16].kind]).toEqual(['3', 'exit']);
 });
+
+test('checkpoints go on while git looks for deltas', async () => {
+  const p = project({ 'dev.log': 'a line of the log\n'.repeat(300_000) }, { git: false });
+  // This git does not pack until the test lets it.
+  const gate = join(p.root, 'may-pack');
+  const wait = `case "$*" in *pack-objects*) touch ${gate}.asked; until [ -e ${gate} ]; do sleep 0.05; done;; esac`;
+  mkdirSync(join(p.root, 'slow'));
+  writeFileSync(join(p.root, 'slow/git'), `#!/bin/sh\n${wait}\nexec ${p.sh('command -v git')} "$@"\n`, { mode: 0o755 });
+  vi.stubEnv('PATH', `${p.root}/slow:${process.env.PATH}`);
+  onTestFinished(() => writeFileSync(gate, ''));
+  const session = await p.begin();
+  const step = (line) => {
+    p.sh(`echo ${line} >>dev.log`);
+    return session.checkpoints.take();
+  };
+  for (const line of [1, 2]) await step(line);
+  await vi.waitUntil(() => existsSync(`${gate}.asked`), 20_000);
+  const { id } = await step('meanwhile');
+  writeFileSync(gate, '');
+  await step('last');
+  await session.end();
+  p.sh('git fsck --strict', p.store());
+  await applyRollback(session.record, { to: id });
+  expect([p.sh('tail -1 dev.log'), p.notices]).toEqual(['meanwhile', []]);
+}, 30_000);
 
 test.each(['maxSnapshotBytes', 'maxStoreBytes'])('thinning keeps to %s, and spares what matters', async (limit) => {
   const p = project({ 'a.txt': 'start' }, { git: false });

@@ -68,6 +68,28 @@ describeEngine('bwrap', 'a file with no copy', (engine) => {
     if (!stays) return;
     expect(result.stderr).toMatch(/Rule \S+ \(review\)/);
   });
+
+  test('is asked about under the name of build output too, and what would fit is neither asked about nor saved', async () => {
+    const p = project({ 'cache/CACHEDIR.TAG': CACHE_TAG }, { git: false });
+    await nextTick();
+    const session = await startSession({ project: p.project, engine, ...SMALL });
+    await session.exec(`mkdir dist out node_modules tmp; echo x | tee dist/x small.log node_modules/x
+      for file in out/x tmp/x run.log x.tmp cache/x; do ${big('$file')}; done`);
+    const expected = {
+      'rm -rf dist node_modules small.log cache': 0,
+      'rm -r out': 126,
+      'rm *.log': 126,
+      'unlink x.tmp': 126,
+      'find tmp -type f -delete': 126,
+      'truncate -s 0 run.log': 126,
+    };
+    const found = {};
+    for (const line of Object.keys(expected)) found[line] = (await session.exec(line)).exitCode;
+    await session.close();
+    expect(found).toEqual(expected);
+    const { stdout } = await p.sandbox(['checkpoint', '--list']);
+    expect([stdout.includes('exit'), stdout.includes('rm -rf dist')]).toEqual([true, false]);
+  });
 });
 
 test('tracked files under a tag or in a __pycache__ are saved, and so is what is not bytecode', async () => {

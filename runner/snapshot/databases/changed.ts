@@ -3,7 +3,7 @@ import type { Snapshot } from '../checkpoint-log.js';
 import { entryAt, isTree, rootEntry, type Change } from '../compare.js';
 import { isFile, isSymlink } from '../modes.js';
 import { ancestorsOf, baseName, childPath, parentPath, type RawPath } from '../../common/raw-path.js';
-import type { ObjectReader } from '../store/object-reader.js';
+import { unlessDamaged, type ObjectReader } from '../store/object-reader.js';
 import { readTree, type Entry } from '../store/tree-format.js';
 import { Directory, inDirectory } from '../walk/directory.js';
 import { directoryDatabase, fileDatabase, HEAD_BYTES, isWithinAny, mainNameOf, readHead } from './kinds.js';
@@ -46,19 +46,28 @@ export class Databases {
   }
 }
 
+/** Empty for what is no directory, and for one that the store has lost. */
+async function listingOf(reader: ObjectReader, entry: Entry | undefined): Promise<Listing> {
+  const listing = isTree(entry) ? await readTree(reader, entry.oid).catch(unlessDamaged) : undefined;
+  return listing ?? new Map();
+}
+
 async function storedHead(reader: ObjectReader, { oid }: Entry): Promise<Buffer> {
   let head = Buffer.alloc(0);
-  await reader.stream(oid, (part) => {
-    if (head.length < HEAD_BYTES) head = Buffer.concat([head, part.subarray(0, HEAD_BYTES)]);
-  });
+  await reader
+    .stream(oid, (part) => {
+      if (head.length < HEAD_BYTES) head = Buffer.concat([head, part.subarray(0, HEAD_BYTES)]);
+    })
+    .catch(unlessDamaged);
   return head;
 }
 
 async function* entriesBelow(reader: ObjectReader, path: RawPath, entry?: Entry): AsyncGenerator<[RawPath, Entry]> {
-  if (entry) yield [path, entry];
-  if (!isTree(entry)) return;
-  for (const [name, child] of await readTree(reader, entry.oid))
-    yield* entriesBelow(reader, childPath(path, name), child);
+  if (!entry) return;
+  const listing = isTree(entry) ? await readTree(reader, entry.oid).catch(unlessDamaged) : new Map<string, Entry>();
+  // A directory that the store has lost has no copy.
+  yield [path, listing ? entry : { ...entry, unsaved: 'unreadable' }];
+  for (const [name, child] of listing ?? []) yield* entriesBelow(reader, childPath(path, name), child);
 }
 
 async function obstacleTo(database: Database, { reader, target, present }: Comparison): Promise<Obstacle | undefined> {
@@ -127,9 +136,7 @@ export async function findChangedDatabases(comparison: Comparison): Promise<Data
 
   /** `versions` has the present's first. Without `directory`, the present has no such directory. */
   async function visit(path: RawPath, versions: (Entry | undefined)[], directory?: Directory): Promise<void> {
-    const listings = await Promise.all(
-      versions.map((entry): Promise<Listing> | Listing => (isTree(entry) ? readTree(reader, entry.oid) : new Map())),
-    );
+    const listings = await Promise.all(versions.map((entry) => listingOf(reader, entry)));
     const names = new Set(listings.flatMap((listing) => [...listing.keys()]));
     const whole = directoryDatabase(path, [...names]);
     if (whole) await add(whole);

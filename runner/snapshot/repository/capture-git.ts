@@ -1,5 +1,6 @@
 // Saves HEAD, refs, the stash list and the index. The objects that they name stay in the repository: see pin-changes.ts.
 import { closeSync, fstatSync, readFileSync } from 'node:fs';
+import * as v from 'valibot';
 import { GitFiles, stampOf } from '../../git/files/git-files.js';
 import { isLinked } from '../../git/host/locate.js';
 import { readOperation } from '../../git/files/operation.js';
@@ -23,7 +24,16 @@ export interface RepositoryState {
 /** By the repository's path. */
 export type GitState = Record<string, RepositoryState>;
 
+export const gitStateSchema = v.record(
+  v.string(),
+  v.object({
+    items: v.record(v.string(), v.string()),
+    index: v.optional(v.object({ blob: v.string(), mtimeMs: v.number() })),
+  }),
+);
+
 export interface CapturedGit {
+  /** The blob that holds the `GitState`. */
   state: string;
   /** Holds the state and the indexes. */
   tree: string;

@@ -4,7 +4,7 @@ import { HostRepository } from '../../git/host/repository.js';
 import { gitExit, gitFailure } from '../../git/host/run.js';
 import type { ObjectReader } from '../store/object-reader.js';
 import type { Store } from '../store/store.js';
-import type { GitState, RepositoryState } from './capture-git.js';
+import { gitStateSchema, type GitState, type RepositoryState } from './capture-git.js';
 import type { Tracked } from './locate.js';
 
 export interface GitChange {
@@ -43,7 +43,7 @@ export class GitComparer {
   ) {}
 
   async state(blob: string): Promise<GitState> {
-    return JSON.parse((await this.reader.read(blob)).toString()) as GitState;
+    return this.reader.readJson(blob, gitStateSchema);
   }
 
   async compare(from: string, to: string): Promise<GitChange[]> {
@@ -68,7 +68,7 @@ export class GitComparer {
     return this.copies.get(digest)!;
   }
 
-  /** Of what is staged, since a mere `git status` rewrites the file. */
+  /** A hash of the index's entries, not of its file, which a mere `git status` rewrites. */
   private async digest(repository: Tracked, { index }: RepositoryState): Promise<string | undefined> {
     if (index === undefined) return undefined;
     const known = this.digests.get(index.blob);

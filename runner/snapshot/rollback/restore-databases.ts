@@ -4,6 +4,7 @@ import { isTree, type Change } from '../compare.js';
 import type { ChangedDatabase, Databases } from '../databases/changed.js';
 import { isWithinAny } from '../databases/kinds.js';
 import { ancestorsOf, type RawPath } from '../../common/raw-path.js';
+import { DamagedObject } from '../store/object-reader.js';
 import { restoreFiles, withStaged, type RestoreOptions } from './restore-files.js';
 
 /** The changes in the batches in which to make them. */
@@ -39,6 +40,10 @@ export async function restoreWithDatabases(
     const batches = inOrder(database, own);
     await withStaged(batches.flat(), options, async (staged) => {
       for (const batch of batches) setAside.push(...(await restoreFiles(batch, options, staged)));
+    }).catch((error: unknown) => {
+      if (!(error instanceof DamagedObject)) throw error;
+      // Its files are all read before the first is replaced, so it is as it was.
+      for (const { path } of own) options.onDamaged(path);
     });
   }
   return [...setAside, ...(await restoreFiles(ordinary.filter(mustWait), options))];

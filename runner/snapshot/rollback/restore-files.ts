@@ -10,7 +10,7 @@ import { isRoot } from '../../host/host.js';
 import { isTree, type Change } from '../compare.js';
 import { isDirectory, isSymlink, PERMISSIONS } from '../modes.js';
 import { ancestorsOf, baseName, childPath, parentPath, toText, type RawPath } from '../../common/raw-path.js';
-import type { ObjectReader } from '../store/object-reader.js';
+import { DamagedObject, type ObjectReader } from '../store/object-reader.js';
 import type { Entry } from '../store/tree-format.js';
 import { Directory, inDirectory } from '../walk/directory.js';
 
@@ -27,6 +27,8 @@ export interface RestoreOptions {
   savedAt: number;
   /** Whether an earlier attempt was cut short, and so may have left temporary files. */
   isRerun: boolean;
+  /** Hears of each path that stays as it is, because the store has lost its content. */
+  onDamaged(path: RawPath): void;
   reporter?: Reporter;
 }
 
@@ -153,7 +155,8 @@ class Restorer {
       fs.renameSync(directory.at(temporary), directory.at(name));
     } catch (error) {
       unlessMissing(() => fs.unlinkSync(directory.at(temporary)));
-      throw error;
+      if (!(error instanceof DamagedObject)) throw error;
+      this.options.onDamaged(childPath(directory.path, name));
     }
   }
 

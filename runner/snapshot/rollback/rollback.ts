@@ -1,7 +1,7 @@
 import { ignoring } from '../../common/debug.js';
 import { messageOf, SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
-import { listSome } from '../../common/text.js';
+import { listSome, printable } from '../../common/text.js';
 import { listFiles, type Changes } from '../changes.js';
 import type { Checkpoint, Snapshot } from '../checkpoint-log.js';
 import { compare, type Change } from '../compare.js';
@@ -17,7 +17,7 @@ import { capturePresent } from '../present.js';
 import type { Recorder } from '../recorder.js';
 import { describeItem, type GitChange, type GitComparer } from '../repository/compare-git.js';
 import { refuseBusyIndex, restoreGit } from '../repository/restore-git.js';
-import type { ObjectReader } from '../store/object-reader.js';
+import { DamagedObject, unlessDamaged, type ObjectReader } from '../store/object-reader.js';
 import { chooseFiles, editOf, isSelected, type LaterEdits } from './choose-files.js';
 import { chooseGit, gitEditOf, type Commit } from './choose-git.js';
 import { disarmRestored } from './disarm-restored.js';
@@ -72,20 +72,39 @@ export interface Goal {
 
 /** File times lag the clock, on some file systems by seconds. */
 const CLOCK_SLACK_MS = 2000;
+const MOST_NAMED = 1000;
 
 export function isEmpty({ files, git }: RollbackPlan): boolean {
   return files.length + git.length === 0;
 }
 
-export function editsBetween(reader: ObjectReader, comparer: GitComparer): EditsBetween {
+/** What the store has lost of `target` is passed over, since a rollback leaves that as it is. */
+export function editsBetween(reader: ObjectReader, comparer: GitComparer, target?: Snapshot): EditsBetween {
+  const gitChanges = async (from: Snapshot, to: Snapshot): Promise<GitChange[]> => {
+    const changes = comparer.compare(from.git, to.git);
+    return from === target ? ((await changes.catch(unlessDamaged)) ?? []) : changes;
+  };
   return async (from, to) => [
     // A directory that is a cache in one snapshot and saved in the other has not been edited.
-    ...(await compare(reader, from, to))
+    ...(await compare(reader, from, to, { marksDamaged: from === target }))
       .filter(({ before, after }) => !before || !after || ![before.unsaved, after.unsaved].includes('cache'))
       .map(editOf),
-    ...(await comparer.compare(from.git, to.git)).map(gitEditOf),
+    ...(await gitChanges(from, to)).map(gitEditOf),
   ];
 }
+
+interface Work {
+  files: Change[];
+  git: GitChange[];
+  databases: Databases;
+  /** The first attempt, when this one finishes a rollback that was cut short. */
+  interrupted?: Checkpoint;
+  /** What cannot go back, because the store has lost its copy. It grows as the files are written. */
+  damaged: Set<RawPath>;
+}
+
+/** Stands for git's state among the damaged paths. */
+const GIT_STATE = '.git';
 
 /** A plan that holds for as long as the store stays locked. */
 export class Rollback {
@@ -93,7 +112,7 @@ export class Rollback {
     readonly plan: RollbackPlan,
     private readonly goal: Goal,
     readonly present: { snapshot: Snapshot; savedAt: number },
-    private readonly work: { files: Change[]; git: GitChange[]; databases: Databases; interrupted?: Checkpoint },
+    private readonly work: Work,
     private readonly tools: { recorder: Recorder; reader: ObjectReader; comparer: GitComparer },
   ) {}
 
@@ -102,7 +121,12 @@ export class Rollback {
     const comparer = recorder.comparer(reader);
     const savedAt = Date.now() + 1;
     let { snapshot, changes } = await capturePresent(recorder, reader, target);
-    const authorship = await Authorship.of(recorder.log.read(), target, snapshot, editsBetween(reader, comparer));
+    const authorship = await Authorship.of(
+      recorder.log.read(),
+      target,
+      snapshot,
+      editsBetween(reader, comparer, target),
+    );
     // A cache that the session made goes too, so it needs a copy first.
     const isSessionsCache = (change: Change): boolean =>
       change.after?.unsaved === 'cache' &&
@@ -115,9 +139,16 @@ export class Rollback {
     const interrupted = interruptedAttempt(recorder.log.read());
     const databases = await findChangedDatabases({ project, reader, target, present: snapshot, interrupted, changes });
     const files = chooseFiles(changes, { authorship, databases, paths, later, isRerun: interrupted !== undefined });
-    const gitChanges = paths.length > 0 ? [] : await comparer.compare(target.git, snapshot.git);
-    const states = await Promise.all([comparer.state(target.git), comparer.state(snapshot.git)]);
-    const git = await chooseGit(gitChanges, states, authorship, later, comparer);
+    const damaged = new Set(files.lost.filter(({ isDamaged }) => isDamaged).map(({ path }) => path));
+    const planGit = async (from: string): ReturnType<typeof chooseGit> => {
+      const states = await Promise.all([comparer.state(from), comparer.state(snapshot.git)]);
+      return chooseGit(await comparer.compare(from, snapshot.git), states, authorship, later, comparer);
+    };
+    let git = await planGit(paths.length > 0 ? snapshot.git : target.git).catch(unlessDamaged);
+    if (git === undefined) {
+      damaged.add(GIT_STATE);
+      git = await planGit(snapshot.git);
+    }
     const names = (list: 'conflicts' | 'kept' | 'lost'): string[] => [
       ...listFiles(files[list]).map(({ path }) => path),
       ...git[list].map(describeItem),
@@ -139,7 +170,7 @@ export class Rollback {
       openDatabases: [],
       commits: git.commits,
     };
-    const work = { files: files.restore, git: git.restore, databases, interrupted };
+    const work = { files: files.restore, git: git.restore, databases, interrupted, damaged };
     return new Rollback(plan, goal, { snapshot, savedAt }, work, { recorder, reader, comparer });
   }
 
@@ -149,14 +180,28 @@ export class Rollback {
     return [...new Set(files.flatMap(({ path }) => databases.of(path) ?? []))];
   }
 
+  /** Restores all that it can, and then rejects if the store had lost any of it. */
   async apply(reporter?: Reporter): Promise<RollbackResult> {
+    const result = await this.restore(reporter);
+    const damaged = [...this.work.damaged].map(toText);
+    if (damaged.length === 0) return result;
+    const { store, record } = this.tools.recorder;
+    const others = result.saved
+      ? ` All else is rolled back, and \`sandbox rollback ${record.id} --undo\` takes that back.`
+      : '';
+    throw new SandboxError(
+      `the snapshots in ${printable(store.path)} are damaged, so these cannot be restored: ${listSome(damaged, MOST_NAMED)}.${others} Another checkpoint may have a copy: \`sandbox checkpoint --list\` shows them.`,
+    );
+  }
+
+  private async restore(reporter?: Reporter): Promise<RollbackResult> {
     const { recorder, reader, comparer } = this.tools;
     const { target, undo } = this.goal;
     const { snapshot, savedAt } = this.present;
-    const { files, git, databases, interrupted } = this.work;
+    const { files, git, databases, interrupted, damaged } = this.work;
     const { id, project } = recorder.record;
     if (isEmpty(this.plan)) {
-      // An attempt was killed with all of its work done. What has changed since then must not pass for that work.
+      // An attempt was killed with all of its work done. Close it, or later edits would be taken for its work.
       if (interrupted) {
         await recorder.commit(snapshot, 'rollback', interrupted.cause, { goal: interrupted.goal });
         await this.finish(snapshot, reporter);
@@ -169,14 +214,18 @@ export class Rollback {
     const saved = await recorder.commit(snapshot, 'rollback', `before ${this.cause}`, { goal });
     try {
       const options = { project, reader, savedAt, reporter, tag: `${id}-${saved.id}`, isRerun: Boolean(interrupted) };
-      const setAside = await restoreWithDatabases(files, databases, options);
+      const setAside = await restoreWithDatabases(files, databases, {
+        ...options,
+        onDamaged: (path) => damaged.add(path),
+      });
       await restoreGit(git, comparer);
       await this.finish(await this.verify(), reporter);
       return { ...this.plan, saved, setAside: setAside.map(toText) };
     } catch (error) {
       const back = undo ? '' : `, or go back with \`sandbox rollback ${id} --undo\``;
+      const isIntact = damaged.size === 0 && !(error instanceof DamagedObject);
       throw new SandboxError(
-        `the rollback stopped part of the way: ${messageOf(error).replace(/\.$/, '')}. Nothing is lost. Run the same command again to finish it${back}.`,
+        `the rollback stopped part of the way: ${messageOf(error).replace(/\.$/, '')}.${isIntact ? ' Nothing is lost.' : ''} Run the same command again to finish it${back}.`,
         { cause: error },
       );
     }
@@ -186,7 +235,7 @@ export class Rollback {
     return this.goal.undo ? 'undo' : `rollback to ${this.goal.target.id}`;
   }
 
-  /** A writer that no list of processes shows, such as one on another machine, still gives itself away. */
+  /** Catches a writer that no list of processes shows, such as one on another machine, by what it wrote. */
   private refuseWritten(): void {
     const written = this.databases.filter((database) => isTornIn(this.present.snapshot, database));
     if (written.length === 0) return;
@@ -215,14 +264,13 @@ export class Rollback {
     const { snapshot, changes } = await capturePresent(recorder, reader, this.goal.target);
     const restored = new Set([...this.work.files.map(editOf), ...this.work.git.map(gitEditOf)].map(({ key }) => key));
     const differing: string[] = [];
-    for (const change of changes.filter(({ path }) => restored.has(path))) {
+    for (const change of changes.filter(({ path }) => restored.has(path) && !this.work.damaged.has(path))) {
       if (!(await isRestoredUnsaved(recorder.record.project, change))) differing.push(toText(change.path));
     }
+    const gitChanges = this.work.git.length > 0 ? await comparer.compare(this.goal.target.git, snapshot.git) : [];
     const wrong = [
       ...differing,
-      ...(await comparer.compare(this.goal.target.git, snapshot.git))
-        .filter((change) => restored.has(gitEditOf(change).key))
-        .map(describeItem),
+      ...gitChanges.filter((change) => restored.has(gitEditOf(change).key)).map(describeItem),
     ];
     if (wrong.length === 0) return snapshot;
     throw new SandboxError(`these still differ, so something may be writing to the project: ${listSome(wrong)}`);

@@ -1,5 +1,8 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type * as v from 'valibot';
 import { SandboxError } from '../../common/errors.js';
+import { Damage, parseStored } from '../../common/stored.js';
+import { printable } from '../../common/text.js';
 import { gitExit, gitFailure, spawnGit } from '../../git/host/run.js';
 import type { Store } from './store.js';
 
@@ -8,6 +11,21 @@ interface Request {
   write(part: Buffer): void;
   resolve(): void;
   reject(error: unknown): void;
+}
+
+/** How git ends when it finds an object, and cannot make sense of it. */
+const CORRUPT = /corrupt|inflate|unable to (stream|unpack)|failed to (read|unpack)|disappeared/;
+
+/** One object is missing or corrupt. The others can still be read. */
+export class DamagedObject extends SandboxError {
+  constructor(store: Store, oid: string) {
+    super(`the snapshots in ${printable(store.path)} are damaged: the object ${oid} is missing or corrupt.`);
+  }
+}
+
+/** For `catch`: gives undefined for a damaged object, and throws anything else. */
+export function unlessDamaged(error: unknown): undefined {
+  if (!(error instanceof DamagedObject)) throw error;
 }
 
 /** Reads objects through one `git cat-file`, started on first use. Requests may overlap. */
@@ -27,7 +45,8 @@ export class ObjectReader {
     return new Promise((resolve, reject) => {
       if (this.failure) return reject(this.failure);
       this.requests.push({ oid, write, resolve, reject });
-      (this.child ??= this.start()).stdin.write(`${oid}\n`);
+      this.child ??= this.start();
+      this.child.stdin.write(`${oid}\n`);
     });
   }
 
@@ -35,6 +54,12 @@ export class ObjectReader {
     const parts: Buffer[] = [];
     await this.stream(oid, (part) => parts.push(part));
     return Buffer.concat(parts);
+  }
+
+  async readJson<T>(oid: string, schema: v.GenericSchema<unknown, T>): Promise<T> {
+    const value = parseStored(this.store.path, (await this.read(oid)).toString(), schema);
+    if (value instanceof Damage) throw new DamagedObject(this.store, oid);
+    return value;
   }
 
   close(): void {
@@ -55,10 +80,32 @@ export class ObjectReader {
       }
     });
     gitExit(child).then(
-      ({ stderr }) => this.fail(gitFailure(args, this.store.path, stderr)),
+      ({ stderr }) => {
+        const diedOfObject = !this.failure && this.requests.length > 0 && CORRUPT.test(stderr);
+        if (diedOfObject) this.restartAfterDamage();
+        else this.fail(gitFailure(args, this.store.path, stderr));
+      },
       (error: unknown) => this.fail(error),
     );
     return child;
+  }
+
+  private restartAfterDamage(): void {
+    const [damaged, ...others] = this.requests.slice(this.answered);
+    this.child = undefined;
+    this.requests = [];
+    this.answered = 0;
+    this.header = '';
+    this.left = 0;
+    damaged!.reject(new DamagedObject(this.store, damaged!.oid));
+    for (const { oid, write, resolve, reject } of others) this.stream(oid, write).then(resolve, reject);
+  }
+
+  private nextRequest(): void {
+    this.answered++;
+    if (this.answered < this.requests.length) return;
+    this.requests = [];
+    this.answered = 0;
   }
 
   private fail(error: unknown): void {
@@ -73,9 +120,14 @@ export class ObjectReader {
         const end = data.indexOf('\n', at);
         this.header += data.toString('latin1', at, end < 0 ? data.length : end);
         if (end < 0) return;
-        this.left = Number(this.header.split(' ')[2]) + 1;
-        if (Number.isNaN(this.left)) throw new SandboxError(`${this.store.path} is damaged: it lacks ${request.oid}.`);
-        [this.header, at] = ['', end + 1];
+        // `OID TYPE SIZE`, or `OID missing`.
+        const size = this.header.split(' ')[2];
+        this.header = '';
+        at = end + 1;
+        if (size === undefined) {
+          request.reject(new DamagedObject(this.store, request.oid));
+          this.nextRequest();
+        } else this.left = Number(size) + 1;
         continue;
       }
       const taken = Math.min(this.left, data.length - at);
@@ -84,7 +136,7 @@ export class ObjectReader {
       at += taken;
       if (this.left > 0) continue;
       request.resolve();
-      if (++this.answered === this.requests.length) [this.requests, this.answered] = [[], 0];
+      this.nextRequest();
     }
   }
 }

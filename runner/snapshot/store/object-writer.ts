@@ -1,5 +1,5 @@
 import { createHash, hash } from 'node:crypto';
-import { fstatSync, mkdirSync, readdirSync, readSync, renameSync, statSync } from 'node:fs';
+import { fstatSync, mkdirSync, readdirSync, readSync, renameSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
@@ -20,7 +20,7 @@ const READ_ATTEMPTS = 3;
 
 let scratch = Buffer.alloc(0);
 
-/** Good until the next call. */
+/** The result lies in a shared buffer, which the next call overwrites. */
 function withHeader(type: ObjectType, body: Buffer): Buffer {
   const header = `${type} ${body.length}\0`;
   const length = header.length + body.length;
@@ -35,9 +35,25 @@ export function looseObject(type: ObjectType, body: Buffer): { oid: string; cont
   return { oid: hash('sha1', whole), content: deflateSync(whole, { level: 0 }) };
 }
 
+/** The id that the first `size` bytes of a file have as a blob. Undefined when the file is shorter. */
+export async function hashFile(fd: number, size: number, onPart?: (part: Buffer) => void): Promise<string | undefined> {
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  const digest = createHash('sha1').update(`blob ${size}\0`);
+  for (let at = 0; at < size;) {
+    const part = chunk.subarray(0, readSync(fd, chunk, 0, Math.min(CHUNK_BYTES, size - at), at));
+    if (part.length === 0) return undefined;
+    digest.update(part);
+    onPart?.(part);
+    at += part.length;
+    if (isDue()) await rest();
+  }
+  return digest.digest('hex');
+}
+
 /** Adds objects to a locked store, each content once. After `flush` they are there, and survive a power cut. */
 export class ObjectWriter {
   addedBytes = 0;
+  /** The first objects, which are written loose unless more follow. */
   private readonly few = new Map<string, { type: ObjectType; body: Buffer }>();
   private pack: PackWriter | undefined;
   private indexes: Buffer[] | undefined;
@@ -55,35 +71,35 @@ export class ObjectWriter {
 
   add(type: ObjectType, body: Buffer): string {
     const oid = hash('sha1', withHeader(type, body));
-    if (type !== 'commit' && this.has(oid)) return oid;
+    if (type !== 'commit' && this.has(oid, body.length)) return oid;
     this.addedBytes += body.length;
     if (!this.pack && this.few.size < MOST_LOOSE) this.few.set(oid, { type, body: Buffer.from(body) });
     else this.addToPack(oid, type, body);
     return oid;
   }
 
+  /** The id of this content, if the store has it already. It writes nothing. */
+  async findCopy(source: Buffer | number): Promise<string | undefined> {
+    const size = typeof source === 'number' ? fstatSync(source).size : source.length;
+    const oid = typeof source === 'number' ? await hashFile(source, size) : hash('sha1', withHeader('blob', source));
+    return oid !== undefined && this.has(oid, size) ? oid : undefined;
+  }
+
   /** Streams a large file. Undefined when it keeps shrinking as it is read. */
   async addFile(fd: number, advance: (bytes: number) => void): Promise<string | undefined> {
     const pack = this.openPack();
-    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
     for (let attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
       const stats = fstatSync(fd);
       if (!stats.isFile()) break;
-      const digest = createHash('sha1').update(`blob ${stats.size}\0`);
       pack.begin('blob', stats.size);
-      let at = 0;
-      for (let got = 1; got > 0 && at < stats.size; at += got) {
-        got = readSync(fd, chunk, 0, Math.min(CHUNK_BYTES, stats.size - at), at);
-        digest.update(chunk.subarray(0, got));
-        pack.append(chunk.subarray(0, got));
-        advance(got);
-        if (isDue()) await rest();
-      }
-      const oid = at === stats.size ? digest.digest('hex') : undefined;
-      if (oid === undefined || this.has(oid)) pack.cancel();
+      const oid = await hashFile(fd, stats.size, (part) => {
+        pack.append(part);
+        advance(part.length);
+      });
+      if (oid === undefined || this.has(oid, stats.size)) pack.cancel();
       else {
         pack.end(oid);
-        this.addedBytes += at;
+        this.addedBytes += stats.size;
       }
       if (oid !== undefined) return oid;
     }
@@ -108,7 +124,7 @@ export class ObjectWriter {
     await Promise.all(writes);
     const changed = new Set<string>();
     for (const oid of this.few.keys()) {
-      const file = this.looseFile(oid);
+      const file = this.store.looseFile(oid);
       if (mkdirSync(dirname(file), { recursive: true })) changed.add(this.objects);
       renameSync(this.store.temporary(oid), file);
       changed.add(dirname(file));
@@ -122,20 +138,17 @@ export class ObjectWriter {
     this.pack = undefined;
   }
 
-  private has(oid: string): boolean {
+  private has(oid: string, size: number): boolean {
     if (this.few.has(oid) || this.pack?.has(oid)) return true;
-    if (this.packIndexes().some((index) => indexHas(index, oid))) return true;
+    const bytes = Buffer.from(oid, 'hex');
+    if (this.packIndexes().some((index) => indexHas(index, bytes))) return true;
     if (this.loose && !this.loose.has(oid.slice(0, 2))) return false;
-    // Release 1 did not flush, so a power cut may have left one of its objects empty.
-    return Boolean(statSync(this.looseFile(oid), { throwIfNoEntry: false })?.size);
-  }
-
-  private looseFile(oid: string): string {
-    return `${this.objects}/${oid.slice(0, 2)}/${oid.slice(2)}`;
+    return this.store.hasLoose(oid, size);
   }
 
   private packIndexes(): Buffer[] {
-    return (this.indexes ??= this.store.packIndexes());
+    this.indexes ??= this.store.packIndexes();
+    return this.indexes;
   }
 
   private openPack(): PackWriter {

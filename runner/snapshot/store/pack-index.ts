@@ -18,9 +18,10 @@ export function firstByte(oid: string): number {
   return Number.parseInt(oid.slice(0, 2), 16);
 }
 
-export function indexHas(index: Buffer, oid: string): boolean {
-  const first = firstByte(oid);
-  const prefix = Number.parseInt(oid.slice(0, 8), 16);
+/** Whether the index lists the object whose id lies in `oids`, as 20 bytes from `at`. */
+export function indexHas(index: Buffer, oids: Buffer, at = 0): boolean {
+  const first = oids[at]!;
+  const prefix = oids.readUInt32BE(at);
   const end = index.readUInt32BE(FANOUT_AT + first * 4);
   let low = first === 0 ? 0 : index.readUInt32BE(FANOUT_AT + first * 4 - 4);
   for (let high = end; low < high;) {
@@ -28,10 +29,17 @@ export function indexHas(index: Buffer, oid: string): boolean {
     if (index.readUInt32BE(NAMES_AT + middle * 20) < prefix) low = middle + 1;
     else high = middle;
   }
-  for (let at = NAMES_AT + low * 20; low < end && index.readUInt32BE(at) === prefix; low++, at += 20) {
-    if (index.toString('hex', at, at + 20) === oid) return true;
+  for (; low < end && index.readUInt32BE(NAMES_AT + low * 20) === prefix; low++) {
+    let same = 4;
+    while (same < 20 && index[NAMES_AT + low * 20 + same] === oids[at + same]) same++;
+    if (same === 20) return true;
   }
   return false;
+}
+
+export function objectsInIndex(index: Buffer): string[] {
+  const length = index.readUInt32BE(NAMES_AT - 4);
+  return Array.from({ length }, (_, at) => index.toString('hex', NAMES_AT + at * 20, NAMES_AT + (at + 1) * 20));
 }
 
 /** Every offset must be under 2 GB. */
@@ -45,7 +53,8 @@ export async function encodeIndex(buckets: Buckets, count: number, packChecksum:
       const { crc, offset } = bucket.get(oid)!;
       index.write(oid, NAMES_AT + position * 20, 'hex');
       index.writeUInt32BE(crc, crcsAt + position * 4);
-      index.writeUInt32BE(offset, offsetsAt + position++ * 4);
+      index.writeUInt32BE(offset, offsetsAt + position * 4);
+      position++;
     }
     index.writeUInt32BE(position, FANOUT_AT + first * 4);
     if (isDue()) await rest();

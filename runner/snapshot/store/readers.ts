@@ -1,4 +1,5 @@
-// A patch is read at a person's pace, with no lock. Its reader has a directory in the store for as long as that takes.
+// Slow work reads the store with no lock: a patch in a pager, or the search for deltas. Each such reader has a directory
+// in the store meanwhile, and no object is dropped while there is one.
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { unlessMissing } from '../../common/files.js';
 import { isMarkAlive, markOfThisProcess } from '../../common/processes/owner.js';

@@ -1,5 +1,4 @@
 // The store is a bare git repository outside the project. We write its objects ourselves, and git reads them.
-import { randomUUID } from 'node:crypto';
 import {
   existsSync,
   mkdirSync,
@@ -12,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { hasCode, SandboxError } from '../../common/errors.js';
+import { hasCode, messageOf, SandboxError } from '../../common/errors.js';
 import { flushToDisk, readText, writeAtomic } from '../../common/files.js';
 import { withLock } from '../../common/processes/lock.js';
 import { git, type GitOptions } from '../../git/host/run.js';
@@ -24,7 +23,17 @@ const FORMAT = 1;
 const RESERVED_BYTES = 4 << 20;
 /** Each capture reads the index of every pack, so more than this are merged. */
 export const MOST_PACKS = 100;
-const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tlogAllRefUpdates = false\n';
+/** Git takes a directory for a repository only with these. They never change. */
+const FIXED_FILES = {
+  HEAD: 'ref: refs/heads/none\n',
+  config: '[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tlogAllRefUpdates = false\n',
+};
+const DIRECTORIES = ['objects/pack', 'refs/sessions'];
+
+/** Whether we, or a git that we ran, met a full disk. */
+export function isOutOfRoom(error: unknown): boolean {
+  return hasCode(error, 'ENOSPC', 'EDQUOT') || /no space left|out of diskspace|quota exceeded/i.test(messageOf(error));
+}
 
 /** A checkout and its worktrees hold much the same files, so they share the checkout's store. */
 export class Store {
@@ -37,15 +46,21 @@ export class Store {
     this.path = join(projectDirectory(owner), 'snapshots');
     const env = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };
     this.git = { cwd: this.path, gitDirectory: this.path, env, config: { 'core.attributesFile': '/dev/null' } };
-    if (!hasFormat(this.file('format'), FORMAT)) this.create();
+    if (!hasFormat(this.file('format'), FORMAT) || !this.isRepository()) this.create();
+  }
+
+  private isRepository(): boolean {
+    return (
+      DIRECTORIES.every((name) => existsSync(this.file(name))) &&
+      Object.entries(FIXED_FILES).every(([name, content]) => readText(this.file(name)) === content)
+    );
   }
 
   private create(): void {
-    for (const directory of ['objects/pack', 'refs/sessions', 'incoming']) {
+    for (const directory of [...DIRECTORIES, 'incoming']) {
       mkdirSync(this.file(directory), { recursive: true, mode: 0o700 });
     }
-    writeFileSync(this.file('HEAD'), 'ref: refs/heads/none\n', { flush: true });
-    writeFileSync(this.file('config'), CONFIG, { flush: true });
+    for (const [name, content] of Object.entries(FIXED_FILES)) writeAtomic(this.file(name), content);
     for (const directory of [this.file('objects'), this.file('refs'), dirname(this.path)]) flushToDisk(directory);
     writeAtomic(this.file('format'), `${FORMAT}\n`);
   }
@@ -78,7 +93,7 @@ export class Store {
       rmSync(this.temporary(name), { recursive: true, force: true });
   }
 
-  /** The whole ones, by name without an ending. */
+  /** The packs that have an index, each by its name without the ending. */
   packs(): string[] {
     const names = new Set(readdirSync(this.file('objects/pack')));
     return [...names]
@@ -95,6 +110,15 @@ export class Store {
       ]),
     );
     return [...this.indexes.values()];
+  }
+
+  looseFile(oid: string): string {
+    return `${this.path}/objects/${oid.slice(0, 2)}/${oid.slice(2)}`;
+  }
+
+  /** A loose object is not compressed, so a file that is no longer than its content has been cut short. */
+  hasLoose(oid: string, contentBytes: number): boolean {
+    return (statSync(this.looseFile(oid), { throwIfNoEntry: false })?.size ?? 0) > contentBytes;
   }
 
   /** The bytes of all its objects. */
@@ -119,13 +143,14 @@ export class Store {
     return Math.max(0, bavail * bsize - RESERVED_BYTES);
   }
 
-  /** Changes before objects are removed, so that whoever remembers some knows to check. */
-  generation(): string | undefined {
-    return readText(this.file('generation'));
+  /** Changes whenever objects are about to be removed. Whoever remembers an object from before must check for it. */
+  generation(): bigint | undefined {
+    return statSync(this.file('generation'), { bigint: true, throwIfNoEntry: false })?.ctimeNs;
   }
 
+  /** The file is empty, so that this works on a full disk. */
   nextGeneration(): void {
-    writeAtomic(this.file('generation'), randomUUID());
+    writeFileSync(this.file('generation'), '');
   }
 
   /** A session's checkpoints are a chain of commits, and this ref keeps them. It is on the disk when this returns. */
@@ -135,6 +160,7 @@ export class Store {
     flushToDisk(this.file('refs/sessions'));
   }
 
+  /** Whether it has this session's checkpoints. */
   holds(session: string): boolean {
     return existsSync(this.file('refs/sessions', session));
   }

@@ -1,7 +1,8 @@
 // A directory as a git tree. What a tree cannot say (full modes, and what has no copy) is in a blob named `%meta`.
+import * as v from 'valibot';
 import { isDirectory, isSymlink } from '../modes.js';
 import { isDue, rest } from '../pace.js';
-import type { Unsaved } from '../walk/folder.js';
+import { UNSAVED, type Unsaved } from '../walk/folder.js';
 import type { ObjectReader } from './object-reader.js';
 import type { ObjectWriter } from './object-writer.js';
 
@@ -14,7 +15,11 @@ export interface Entry {
   unsaved?: Unsaved;
 }
 
-type Meta = [name: string, mode: number, unsaved?: Unsaved][];
+/** A name and its mode, and for an entry that has no copy, the reason. */
+const metaSchema = v.array(
+  v.union([v.strictTuple([v.string(), v.number()]), v.strictTuple([v.string(), v.number(), v.picklist(UNSAVED)])]),
+);
+type Meta = v.InferOutput<typeof metaSchema>;
 
 const META = '%meta';
 /** Names that git would refuse or interpret, however some file system spells them. */
@@ -34,12 +39,14 @@ function unescapeName(name: string): string {
 }
 
 export function gitMode(mode: number): string {
-  return isDirectory(mode) ? '40000' : isSymlink(mode) ? '120000' : mode & 0o100 ? '100755' : '100644';
+  if (isDirectory(mode)) return '40000';
+  if (isSymlink(mode)) return '120000';
+  return mode & 0o100 ? '100755' : '100644';
 }
 
 const IMPLIED_MODES: Record<string, number> = { 40000: 0o40755, 120000: 0o120777, 100755: 0o100755, 100644: 0o100644 };
 
-/** A plain git tree, with these very names. */
+/** A plain git tree: no name is escaped, and there is no `%meta`. */
 export async function encodeTree(entries: readonly Entry[]): Promise<Buffer> {
   const key = ({ name, mode }: Entry): string => (isDirectory(mode) ? `${name}/` : name);
   const sorted = entries.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
@@ -53,7 +60,11 @@ export async function encodeTree(entries: readonly Entry[]): Promise<Buffer> {
   return body.subarray(0, at);
 }
 
-export async function writeTree(objects: ObjectWriter, entries: readonly Entry[]): Promise<string> {
+/** Returns the tree's id, and that of its `%meta` blob if it needs one. */
+export async function writeTree(
+  objects: ObjectWriter,
+  entries: readonly Entry[],
+): Promise<{ tree: string; meta?: string }> {
   const meta: Meta = [];
   const stored: Entry[] = [];
   for (const [index, { name, mode, oid, unsaved }] of entries.entries()) {
@@ -62,10 +73,9 @@ export async function writeTree(objects: ObjectWriter, entries: readonly Entry[]
     if (!unsaved) stored.push({ name: escapeName(name), mode, oid });
     if ((index & 1023) === 1023 && isDue()) await rest();
   }
-  if (meta.length > 0) {
-    stored.push({ name: META, mode: 0o100644, oid: objects.add('blob', Buffer.from(JSON.stringify(meta))) });
-  }
-  return objects.add('tree', await encodeTree(stored));
+  const metaOid = meta.length > 0 ? objects.add('blob', Buffer.from(JSON.stringify(meta))) : undefined;
+  if (metaOid) stored.push({ name: META, mode: 0o100644, oid: metaOid });
+  return { tree: objects.add('tree', await encodeTree(stored)), meta: metaOid };
 }
 
 export async function readTree(reader: ObjectReader, oid: string): Promise<Map<string, Entry>> {
@@ -78,12 +88,13 @@ export async function readTree(reader: ObjectReader, oid: string): Promise<Map<s
     const entry = {
       name: unescapeName(stored),
       mode: IMPLIED_MODES[body.toString('latin1', at, space)]!,
-      oid: body.toString('hex', end + 1, (at = end + 21)),
+      oid: body.toString('hex', end + 1, end + 21),
     };
+    at = end + 21;
     if (stored === META) metaOid = entry.oid;
     else entries.set(entry.name, entry);
   }
-  const meta = metaOid ? (JSON.parse((await reader.read(metaOid)).toString()) as Meta) : [];
+  const meta = metaOid ? await reader.readJson(metaOid, metaSchema) : [];
   for (const [name, mode, unsaved] of meta) {
     entries.set(name, unsaved ? { name, mode, oid: '', unsaved } : { ...entries.get(name)!, mode });
   }

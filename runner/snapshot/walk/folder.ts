@@ -32,13 +32,15 @@ export interface Folder {
   rows: Float64Array;
   oids: Buffer;
   children: Map<string, Folder>;
-  /** The directory's inode and times when it was listed; '' when they cannot vouch for the list. */
+  /** The directory's inode and times when it was listed; '' when they would not show a later change. */
   stamp: string;
   cache: boolean;
   /** Of all that is saved, or to be saved, in and below it. */
   files: number;
   bytes: number;
   tree?: string;
+  /** The tree's `%meta` blob, if it has one. */
+  meta?: string;
 }
 
 /** Splitting a very long listing at every walk would hold up the event loop. */
@@ -70,8 +72,10 @@ export function* foldersOf(root: Folder): Generator<[Folder, RawPath, boolean]> 
   }
 }
 
+/** Sets `files` and `bytes`, from the folder's entries and its children's totals. */
 export function weigh(folder: Folder): void {
-  folder.files = folder.bytes = 0;
+  folder.files = 0;
+  folder.bytes = 0;
   for (let index = 0; index * ROW < folder.rows.length; index++) {
     const state = field(folder, index, STATE);
     if ((state !== SAVED && state !== PENDING) || isDirectory(field(folder, index, MODE))) continue;

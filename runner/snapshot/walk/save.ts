@@ -1,20 +1,23 @@
 // The second half of a capture: store what the scan left pending, and give each new folder its tree.
 import { closeSync, readlinkSync, readSync } from 'node:fs';
 import { hasCode } from '../../common/errors.js';
-import { isDirectory, isSymlink } from '../modes.js';
+import { isDirectory, isFile, isSymlink } from '../modes.js';
 import { isDue, rest } from '../pace.js';
 import { CHUNK_BYTES, type ObjectWriter } from '../store/object-writer.js';
 import { writeTree, type Entry } from '../store/tree-format.js';
 import { DENIED, REPLACED, type Directory } from './directory.js';
-import { GONE, MODE, OID_BYTES, PENDING, ROW, SAVED, SIZE, STATE, UNREADABLE, UNSAVED } from './folder.js';
+import { GONE, MODE, OID_BYTES, OVERSIZE, PENDING, ROW, SAVED, SIZE, STATE, UNREADABLE, UNSAVED } from './folder.js';
 import { field, namesOf, weigh, type Folder } from './folder.js';
 
 export interface Saving {
   objects: ObjectWriter;
+  /** There is no room for a larger file, so it counts as saved only if the store has its content already. */
+  maxNewBytes: number;
   /** Called with the size of each file, or part of one, that has been read. */
   advance(bytes: number): void;
 }
 
+/** Every short file is read into this one buffer. */
 let small: Buffer | undefined;
 
 /** A failure to read the project becomes the entry's state. A failure to write the store must not. */
@@ -60,7 +63,11 @@ async function saveEntry(
     return stateAfter(error);
   }
   let oid;
-  if (Buffer.isBuffer(source)) {
+  const isTooLarge = isFile(field(folder, index, MODE)) && field(folder, index, SIZE) > saving.maxNewBytes;
+  if (isTooLarge && (Buffer.isBuffer(source) || typeof source === 'number')) {
+    oid = await saving.objects.findCopy(source).finally(() => typeof source === 'number' && closeSync(source));
+    if (oid === undefined) return OVERSIZE;
+  } else if (Buffer.isBuffer(source)) {
     oid = saving.objects.add('blob', source);
     saving.advance(source.length);
   } else if (typeof source === 'number') {
@@ -87,7 +94,8 @@ export async function save(directory: Directory, folder: Folder, saving: Saving)
     const child = isDirectory(mode) ? folder.children.get(name) : undefined;
     let state = field(folder, index, STATE);
     if (state === PENDING || (state === SAVED && child && child.tree === undefined)) {
-      state = folder.rows[index * ROW + STATE] = await saveEntry(directory, name, folder, index, saving);
+      state = await saveEntry(directory, name, folder, index, saving);
+      folder.rows[index * ROW + STATE] = state;
       if (saving.objects.isFull) await saving.objects.flush();
       if (isDue()) await rest();
     } else if ((index & 255) === 255 && isDue()) await rest();
@@ -101,5 +109,8 @@ export async function save(directory: Directory, folder: Folder, saving: Saving)
       });
   }
   weigh(folder);
-  return (folder.tree = await writeTree(saving.objects, entries));
+  const { tree, meta } = await writeTree(saving.objects, entries);
+  folder.tree = tree;
+  folder.meta = meta;
+  return tree;
 }

@@ -12,14 +12,25 @@ const HEAD_BYTES = 8;
 const BATCH_BYTES = 1 << 18;
 
 type Described = [name: string, entries: number, nameBytes: number, children: number, ...Facts];
-type Facts = [stamp: string, cache: boolean, files: number, bytes: number, tree: string | null];
+type Facts = [stamp: string, cache: boolean, files: number, bytes: number, tree: string | null, meta?: string | null];
 
 /** Rows are viewed in place, so each part starts at a multiple of 8. */
 const padded = (length: number): number => Math.ceil(length / 8) * 8;
 
 function encode(name: string, folder: Folder): Buffer {
-  const { names, rows, oids, children, stamp, cache, files, bytes, tree = null } = folder;
-  const described: Described = [name, rows.length / ROW, names.length, children.size, stamp, cache, files, bytes, tree];
+  const { names, rows, oids, children, stamp, cache, files, bytes, tree = null, meta = null } = folder;
+  const described: Described = [
+    name,
+    rows.length / ROW,
+    names.length,
+    children.size,
+    stamp,
+    cache,
+    files,
+    bytes,
+    tree,
+    meta,
+  ];
   const json = JSON.stringify(described);
   const rowsAt = padded(4 + json.length);
   const record = Buffer.alloc(rowsAt + padded(rows.byteLength + oids.length + names.length));
@@ -44,7 +55,8 @@ function* batches(root: Folder, extra: unknown): Generator<Buffer> {
   for (const record of records('', root)) {
     batch.push(record);
     checksum = crc32(record, checksum);
-    if ((length += record.length) < BATCH_BYTES) continue;
+    length += record.length;
+    if (length < BATCH_BYTES) continue;
     yield Buffer.concat(batch);
     [batch, length] = [[], 0];
   }
@@ -67,7 +79,7 @@ export async function readStatCache<Extra>(file: string): Promise<{ root: Folder
   for (let at = HEAD_BYTES + padded(data.readUInt32LE(4)); at < data.length - 4;) {
     const jsonEnd = at + 4 + data.readUInt32LE(at);
     const described = JSON.parse(data.toString('latin1', at + 4, jsonEnd)) as Described;
-    const [name, entries, nameBytes, missing, stamp, cache, files, bytes, tree] = described;
+    const [name, entries, nameBytes, missing, stamp, cache, files, bytes, tree, meta] = described;
     const rows = new Float64Array(data.buffer, data.byteOffset + padded(jsonEnd), entries * ROW);
     const oidsAt = padded(jsonEnd) + rows.byteLength;
     const namesAt = oidsAt + entries * OID_BYTES;
@@ -77,7 +89,18 @@ export async function readStatCache<Extra>(file: string): Promise<{ root: Folder
     open.at(-1)!.missing--;
     open
       .at(-1)!
-      .children.set(name, { names, rows, oids, children, stamp, cache, files, bytes, tree: tree ?? undefined });
+      .children.set(name, {
+        names,
+        rows,
+        oids,
+        children,
+        stamp,
+        cache,
+        files,
+        bytes,
+        tree: tree ?? undefined,
+        meta: meta ?? undefined,
+      });
     open.push({ children, missing });
     at = padded(namesAt + nameBytes);
     if (isDue()) await rest();
