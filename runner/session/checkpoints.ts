@@ -19,7 +19,7 @@ import { resolveAll } from '../snapshot/repository/locate.js';
 import { leaveStashEntry } from '../snapshot/repository/stash-entry.js';
 import { withReader } from '../snapshot/store/object-reader.js';
 import { rememberSurvey, type Survey } from '../snapshot/survey.js';
-import { endangeredBy, type Unsaved } from '../snapshot/unsaved/endangered.js';
+import { endangeredBy, type Endangered } from '../snapshot/unsaved/endangered.js';
 import type { SessionRecord } from '../state/sessions.js';
 
 export interface CheckpointOptions {
@@ -35,9 +35,9 @@ export interface Checkpoints {
   first: Promise<Survey>;
   take(cause?: string): Promise<Checkpoint>;
   /** Saves all that the command could destroy, and says what has no copy. If it rejects, the command must not run. */
-  beforeDestructive(command: Command): Promise<Unsaved>;
+  beforeDestructive(command: Command): Promise<Endangered>;
   /** What the command could destroy at these paths of the project, and no checkpoint could save. It saves nothing. */
-  unsavable(command: Command, paths: readonly string[]): Promise<Unsaved>;
+  unsavable(command: Command, paths: readonly string[]): Promise<Endangered>;
   /** Resolves once no checkpoint is under way. None starts until the function that it gives is called. */
   pause(): Promise<() => void>;
   /**
@@ -80,12 +80,12 @@ class LiveCheckpoints implements Checkpoints {
     return this.enqueue(() => this.checkpoint('manual', cause, () => true));
   }
 
-  async beforeDestructive(command: Command): Promise<Unsaved> {
+  async beforeDestructive(command: Command): Promise<Endangered> {
     const unsaved = await this.checkpointFor(command);
     return endangeredBy(command, this.options.record.project, unsaved, (await this.first).oversize);
   }
 
-  async unsavable(command: Command, paths: readonly string[]): Promise<Unsaved> {
+  async unsavable(command: Command, paths: readonly string[]): Promise<Endangered> {
     const { oversize } = await this.first;
     const unsaved = await this.recorder.wouldLeaveOut(paths.map(toRaw));
     return endangeredBy(command, this.options.record.project, unsaved, oversize);

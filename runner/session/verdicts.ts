@@ -4,7 +4,7 @@ import type { CommandEntry, Outcome } from '../audit/entry.js';
 import type { Answer, Judged } from '../channel/protocol.js';
 import { messageOf } from '../common/errors.js';
 import { listSome } from '../common/text.js';
-import type { Unsaved } from '../snapshot/unsaved/endangered.js';
+import type { Endangered } from '../snapshot/unsaved/endangered.js';
 import type { SessionRecord } from '../state/sessions.js';
 import { isApproval, type Approvals, type Decision } from './approvals.js';
 import type { GateEvent } from './inside.js';
@@ -14,8 +14,8 @@ export interface VerdictOptions {
   approvals: Approvals;
   /** The environment inside, whose secret values stay out of the log. */
   env: Record<string, string>;
-  checkpoint(argv: string[], cwd: string): Promise<Unsaved>;
-  unsavable(argv: string[], cwd: string, paths: readonly string[]): Promise<Unsaved>;
+  checkpoint(argv: string[], cwd: string): Promise<Endangered>;
+  unsavable(argv: string[], cwd: string, paths: readonly string[]): Promise<Endangered>;
   answer(answer: Answer): void;
   onVerdict(entry: CommandEntry): void;
   onFailure(reason: string): void;

@@ -23,7 +23,8 @@ export interface Changes {
 }
 
 export function statusOf({ before, after }: Change): Status {
-  return before === undefined ? 'added' : after === undefined ? 'deleted' : 'modified';
+  if (before === undefined) return 'added';
+  return after === undefined ? 'deleted' : 'modified';
 }
 
 /** Leaves out each directory that came or went with something in it. */

@@ -31,11 +31,12 @@ export interface Snapshot {
 /** `rollback` is the project just before one, and `restored` just after. */
 export type CheckpointKind = 'start' | 'command' | 'timer' | 'manual' | 'exit' | 'rollback' | 'restored';
 
-/** What a session's first checkpoint settles for all that follow. */
+/** What a session's first checkpoint decides for all that follow. */
 export interface Scope {
   repositories: Tracked[];
   oversize: RawPath[];
   maxFileBytes: number;
+  /** `maxSnapshotSize`. */
   maxBytes: number;
   timerSeconds?: number;
   /** When the first walk began. */
@@ -92,7 +93,7 @@ export const checkpointSchema = v.looseObject({
   ),
 });
 
-/** None when the start is lost, as no later checkpoint may pass for it. */
+/** Gives none when the first line is lost, so that no later checkpoint is taken for the start. */
 function parse(file: string, text: string): Checkpoint[] {
   // A full disk can cut a line short. Each starts with a newline, so the next is whole.
   const lines = text

@@ -66,7 +66,7 @@ async function chooseExpired(store: Store, sessions: SessionRecord[], options: P
   };
   const kept = sessions.filter(isProtected);
   const young = sessions.filter((session) => !kept.includes(session) && !isOld(session));
-  // The most of the young that fit, by bisection.
+  // Finds by bisection how many of the newest fit within the limit.
   let [fitting, tooMany] = [store.size() <= options.maxStoreBytes ? young.length : 0, young.length + 1];
   while (tooMany - fitting > 1) {
     const middle = (fitting + tooMany) >> 1;

@@ -1,5 +1,6 @@
 // A session that was killed has no last checkpoint, so the project as it is first found stands for that.
 import { lstatSync } from 'node:fs';
+import { ignoring } from '../common/debug.js';
 import { isLive } from '../state/sessions.js';
 import { compare } from './compare.js';
 import { ancestorsOf, toRaw, toSystem, type RawPath } from '../common/raw-path.js';
@@ -12,8 +13,8 @@ function changedAt(project: string, path: RawPath): number {
   for (const candidate of [path, ...ancestorsOf(path), '']) {
     try {
       return lstatSync(toSystem(`${toRaw(project)}/${candidate}`)).ctimeMs;
-    } catch {
-      continue;
+    } catch (error) {
+      ignoring('the directory above it is tried next')(error);
     }
   }
   return 0;
@@ -22,7 +23,7 @@ function changedAt(project: string, path: RawPath): number {
 export async function closeIfKilled(recorder: Recorder, reader: ObjectReader): Promise<void> {
   const { record, log, start } = recorder;
   if (isLive(record) || log.read().some(({ kind }) => kind === 'exit')) return;
-  // Had it lived longer, its timer would have touched the log again.
+  // The timer touches the log at each tick, so two ticks after the last touch the session was surely dead.
   const deadBy = record.endedAt
     ? Date.parse(record.endedAt)
     : log.touchedAt() + 2000 * (start.scope?.timerSeconds ?? Infinity);

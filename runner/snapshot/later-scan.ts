@@ -1,8 +1,8 @@
-// Each walk after a session's first, which keeps to what that one settled.
+// Each walk after a session's first. It follows the limits and cache tags that the first one recorded.
 import { isAtOrBelow, type RawPath } from '../common/raw-path.js';
 import { judgeBy, type Caches } from './caches/caches.js';
 import type { Scope } from './checkpoint-log.js';
-import { shedBy } from './opening.js';
+import { outputLimitOf } from './opening.js';
 import { fittingFileSize, pendingSizes } from './walk/budget.js';
 import type { Directory } from './walk/directory.js';
 import type { Folder } from './walk/folder.js';
@@ -43,7 +43,7 @@ export async function laterScan(
     opening: false,
     maxFileBytes: maxFileBytes ?? scope.maxFileBytes,
     oversize: new Set(scope.oversize),
-    shed: shedBy(scope, caches),
+    outputLimit: outputLimitOf(scope, caches),
     isCache: (path, claim) => caches.accepts(path, claim, judge) && !keeps?.(path),
     walksCache: (path) => watched.some((cache) => isAtOrBelow(path, cache)),
   };

@@ -1,4 +1,4 @@
-// A session's first walk, which settles what is saved and what is left out.
+// A session's first walk, which decides what is saved and what is left out.
 import type { Settings } from '../config/settings.js';
 import type { SessionRecord } from '../state/sessions.js';
 import type { Caches } from './caches/caches.js';
@@ -21,17 +21,17 @@ export interface Opening {
   room: number;
 }
 
-/** Whether a file is left out to keep the build output in `scope` within the limits. */
-export function shedBy({ output }: Pick<Scope, 'output'>, caches: Caches): ScanRules['shed'] {
+/** The limit on the size of untracked files in build output, if the session has one. */
+export function outputLimitOf({ output }: Pick<Scope, 'output'>, caches: Caches): ScanRules['outputLimit'] {
   if (output === undefined) return undefined;
   return {
-    over: output.maxFileBytes,
+    maxFileBytes: output.maxFileBytes,
     includes: (file) => output.paths.some((path) => isAtOrBelow(file, path)) && !caches.isTracked(file),
   };
 }
 
 /** The largest file of the output that fits beside the rest of the project, within the budget and on the disk. */
-function outputLimit(root: Folder, output: readonly Folder[], { settings, room }: Opening): number {
+function largestFitting(root: Folder, output: readonly Folder[], { settings, room }: Opening): number {
   const otherBytes = output.reduce((bytes, folder) => bytes - folder.bytes, root.bytes);
   const pending = output.flatMap((folder) => pendingSizes(folder));
   const otherPending = sizeInStore(pendingSizes(root)) - pending.reduce((sum, size) => sum + size, 0);
@@ -42,11 +42,19 @@ function outputLimit(root: Folder, output: readonly Folder[], { settings, room }
   );
 }
 
+/** The outermost directories whose cache tag does not count, unless they lie in a cache. */
+function outputDirectories(root: Folder, ledger: TagLedger): RawPath[] {
+  const rejected = ledger.tags(false).map(([path]) => path);
+  const isInCache = (path: RawPath): boolean => ledger.tags(true).some(([cache]) => isAtOrBelow(path, cache));
+  const isNested = (path: RawPath): boolean => rejected.some((other) => other !== path && isAtOrBelow(path, other));
+  return rejected.filter((path) => folderAt(root, path) && !isInCache(path) && !isNested(path));
+}
+
 export async function openingScan(
   directory: Directory,
   last: Folder | undefined,
   opening: Opening,
-): Promise<{ root: Folder; rules: ScanRules; settled: Pick<Scope, 'oversize' | 'tags' | 'output'> }> {
+): Promise<{ root: Folder; rules: ScanRules; decided: Pick<Scope, 'oversize' | 'tags' | 'output'> }> {
   const { record, settings, caches } = opening;
   const ledger = new TagLedger(record);
   const oversize = new Set<RawPath>();
@@ -63,33 +71,22 @@ export async function openingScan(
   for (const path of caches.withTracked) ledger.overrule(path);
   ledger.save();
 
-  // A tag that does not count mostly marks a session's build output. That gives way first, and stays writable.
-  const doubted = ledger.tags(false).map(([path]) => path);
-  const isInCache = (path: RawPath): boolean => ledger.tags(true).some(([cache]) => isAtOrBelow(path, cache));
-  const paths = doubted.filter(
-    (path) =>
-      folderAt(root, path) && !isInCache(path) && !doubted.some((other) => other !== path && isAtOrBelow(path, other)),
-  );
-  const maxFileBytes =
-    paths.length > 0
-      ? outputLimit(
-          root,
-          paths.map((path) => folderAt(root, path)!),
-          opening,
-        )
-      : Infinity;
+  // A tag that does not count mostly marks a session's build output. That is the first to be left out, and stays writable.
+  const paths = outputDirectories(root, ledger);
+  const folders = paths.map((path) => folderAt(root, path)!);
+  const maxFileBytes = paths.length > 0 ? largestFitting(root, folders, opening) : Infinity;
   const output = maxFileBytes < Infinity ? { paths, maxFileBytes } : undefined;
-  rules.shed = shedBy({ output }, caches);
+  rules.outputLimit = outputLimitOf({ output }, caches);
   if (output) root = await scan(directory, rules, root);
 
   for (const path of chooseOversize(root, settings.maxSnapshotBytes, paths)) oversize.add(path);
   for (const path of stillReadOnly(record.project, root, paths, caches)) oversize.add(path);
   if (root.bytes > settings.maxSnapshotBytes || [...oversize].some((path) => folderAt(root, path)))
     root = await scan(directory, rules, root);
-  return { root, rules, settled: { oversize: [...oversize], tags: ledger.tags(true), output } };
+  return { root, rules, decided: { oversize: [...oversize], tags: ledger.tags(true), output } };
 }
 
-/** Of the output that has no copy: what is tracked, and what was read-only before a tag was put above it. */
+/** Build output with no copy stays writable, but for these: tracked files, and what was read-only before it got a tag. */
 function stillReadOnly(project: string, root: Folder, output: readonly RawPath[], caches: Caches): RawPath[] {
   const isOutput = (path: RawPath): boolean => output.some((directory) => isAtOrBelow(path, directory));
   const unsaved = output.length > 0 ? unsavedIn(root).filter(isOutput) : [];

@@ -98,7 +98,7 @@ export class Recorder {
     const opening = { record: this.record, settings, caches: this.caches, isRepository: top !== undefined, room };
     return this.inProject(async (directory) => {
       const scanned = await openingScan(directory, (await this.lastView())?.root, opening);
-      const { rules, settled } = scanned;
+      const { rules, decided } = scanned;
       let { root } = scanned;
       const needed = sizeInStore(pendingSizes(root));
       if (needed > 0 && needed > this.store.room()) {
@@ -110,11 +110,11 @@ export class Recorder {
       const stillShared = await unshare(directory, shared, this.reporter);
       if (shared.size > 0) root = await scan(directory, rules, root);
       const files = await this.saveFiles(directory, root);
-      const survey = await surveyOf(project, root, [...settled.oversize, ...stillShared]);
+      const survey = await surveyOf(project, root, [...decided.oversize, ...stillShared]);
       const repositories = top ? [top, ...locateSubmodules(project, top, survey.nestedRepositories)] : [];
       const scope = {
         repositories,
-        ...settled,
+        ...decided,
         since,
         maxFileBytes,
         maxBytes,
@@ -206,6 +206,7 @@ export class Recorder {
     this.cached = view;
   }
 
+  /** The latest capture, or else the stat cache, provided that the store still has all of its objects. */
   private async lastView(): Promise<View | undefined> {
     const generation = this.store.generation();
     const isHeld = ({ root, git }: View): boolean =>

@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
+import { ignoring } from '../common/debug.js';
 import { isWithin } from '../common/files.js';
 import { toRaw, type RawPath } from '../common/raw-path.js';
 
@@ -10,13 +11,14 @@ export interface Command {
 
 /** Each removes the paths that it is given and no others, and has no option that takes a separate value. */
 const REMOVERS = ['rm', 'rmdir', 'unlink'];
-/** Private to the container. What lies deeper may be reached through a symlink that the host cannot see. */
+/** A name directly in one of these is the container's own. A deeper path may lead into the project by a symlink that the host cannot see. */
 const TEMPORARY = ['/tmp', '/var/tmp'];
 
 function isRealDirectory(path: string): boolean {
   try {
     return realpathSync.native(path) === path;
-  } catch {
+  } catch (error) {
+    ignoring('a path that cannot be resolved gets a walk of the whole project')(error);
     return false;
   }
 }

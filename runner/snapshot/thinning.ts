@@ -13,7 +13,7 @@ export function thinnable(log: readonly Checkpoint[]): Checkpoint[] {
   return log.filter(({ id, kind }) => ['command', 'timer', 'manual'].includes(kind) && !needed.has(id));
 }
 
-/** Whether it is the last to hold a file, in a version that the start lacks. */
+/** Whether the next checkpoint lacks a file that this one has, and the start does not have that version either. */
 async function holdsDeleted(reader: ObjectReader, log: readonly Checkpoint[], one: Checkpoint): Promise<boolean> {
   for (const { path, before, after } of await compare(reader, one, log[log.indexOf(one) + 1]!)) {
     if (!hasContent(before) || hasContent(after)) continue;
@@ -32,7 +32,7 @@ async function chooseThinned(reader: ObjectReader, log: readonly Checkpoint[], s
   }
   let wanted = share * log.slice(1).reduce((sum, { addedBytes }) => sum + addedBytes, 0);
   const chosen: Checkpoint[] = [];
-  // One kind at a time: what it frees is only an estimate, and may spare the next kind.
+  // Only one of the three groups at a time: the sizes are estimates, so the next group may not have to go.
   for (const one of [ordinary, holding, manual].find(({ length }) => length > 0) ?? []) {
     chosen.push(one);
     wanted -= one.addedBytes;
@@ -48,11 +48,11 @@ export function thin(recorder: Recorder, share: number): Promise<void> {
     const all = log.read();
     const dropped = new Set(await chooseThinned(reader, all, share));
     const kept = [all[0]!];
-    const both = await recorder.writing(async (objects) => {
+    const bothChains = await recorder.writing(async (objects) => {
       let [tree, carried] = ['', 0];
       for (const one of all.slice(1)) {
         if (dropped.has(one)) {
-          // What it added may live on in the next.
+          // The next checkpoint may still hold what this one added, so its size is carried over.
           carried = Math.max(carried, one.addedBytes);
           continue;
         }
@@ -65,7 +65,7 @@ export function thin(recorder: Recorder, share: number): Promise<void> {
       return addCommit(objects, { tree, parents, time: new Date().toISOString(), cause: 'thinning' });
     });
     // While the log is replaced, the ref holds all that either version of it names.
-    store.setTip(record.id, both);
+    store.setTip(record.id, bothChains);
     log.replace(kept);
     store.setTip(record.id, kept.at(-1)!.commit);
   });

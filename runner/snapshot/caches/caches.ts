@@ -11,7 +11,7 @@ import { isSameTag, type Claim, type Tag } from './claim.js';
 /** Whether a tag is the user's own. */
 export type TagJudge = (path: RawPath, tag: Tag) => boolean;
 
-/** Once a session runs, only the very tags that counted at its start do. Release 1 kept no list. */
+/** Once a session runs, a tag counts only if it counted at the start and is unchanged. Release 1 kept no list. */
 export function judgeBy({ tags }: Scope): TagJudge {
   const counting = new Map(tags);
   return (path, tag) => tags === undefined || isSameTag(counting.get(path), tag);

@@ -19,7 +19,7 @@ const ledgerSchema = v.array(
 /** File times lag the clock by up to a tick, or by 2 s where they have no fraction. */
 const lagOf = (ctime: number): number => (ctime % 1000 === 0 ? 2000 : 10);
 
-/** From its start to its last rollback. Nothing says when a killed one ended. */
+/** Whether the tag dates from between the session's start and its last rollback. A killed session has no known end. */
 function couldHaveWritten({ id, startedAt, endedAt }: SessionRecord, { ctime }: Tag): boolean {
   if (ctime + lagOf(ctime) < Date.parse(startedAt)) return false;
   if (endedAt === undefined || ctime <= Date.parse(endedAt)) return true;
@@ -32,7 +32,7 @@ export class TagLedger {
   private readonly before: Map<RawPath, Judged>;
   private readonly now = new Map<RawPath, Judged>();
   private sessions: SessionRecord[] | undefined;
-  /** Then no tag counts. */
+  /** With a damaged ledger, no tag counts. */
   private readonly isDamaged: boolean;
 
   constructor(private readonly record: SessionRecord) {
@@ -50,7 +50,7 @@ export class TagLedger {
     return counts;
   }
 
-  /** For a tag that may have come by a commit. */
+  /** Makes a tag not count. One beside tracked files may have come with a commit, and so from anyone. */
   overrule(path: RawPath): void {
     const judged = this.now.get(path);
     if (judged) judged.counts = false;

@@ -26,7 +26,7 @@ export interface Database {
   kind: string;
   /** What people call it by: its directory, or its main file. */
   path: RawPath;
-  /** It is all that is at or below these. Some may not exist. */
+  /** The database is all that is at or below these paths. Some may not exist. */
   roots: RawPath[];
   /** The file without which it does not open. */
   keyFile: RawPath;

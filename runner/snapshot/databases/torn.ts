@@ -29,7 +29,7 @@ async function inside<T>(
   }
 }
 
-async function hasMoved(
+async function hasChanged(
   directory: Directory,
   folder: Folder,
   database: Database,
@@ -48,7 +48,7 @@ async function hasMoved(
     if (field(folder, index, STATE) !== SAVED) continue;
     if (isDirectory(field(folder, index, MODE))) {
       const child = folder.children.get(name)!;
-      if (await inside(directory, name, true, (below) => hasMoved(below, child, database, isPartial))) return true;
+      if (await inside(directory, name, true, (below) => hasChanged(below, child, database, isPartial))) return true;
       continue;
     }
     const stats = lstatSync(directory.at(name));
@@ -100,7 +100,7 @@ export async function findTorn(project: Directory, { root, last, only }: Capture
       });
     }
     for (const database of [...databases.values()].filter(wasLookedAt))
-      if (await inside(project, path, true, (directory) => hasMoved(directory, folder, database, only !== undefined)))
+      if (await inside(project, path, true, (directory) => hasChanged(directory, folder, database, only !== undefined)))
         torn.add(database.path);
       else torn.delete(database.path);
     for (const [name, child] of folder.children)

@@ -1,5 +1,8 @@
 // Puts each item back to its `before`. Every step can be repeated, and what it replaces is pinned already.
 import { readFileSync } from 'node:fs';
+import * as v from 'valibot';
+import { SandboxError } from '../../common/errors.js';
+import { Damage, parseStored } from '../../common/stored.js';
 import type { GitFiles } from '../../git/files/git-files.js';
 import { OPERATION_DIRECTORIES, readOperation } from '../../git/files/operation.js';
 import { parseReflog } from '../../git/files/reflog.js';
@@ -7,6 +10,7 @@ import { HostRepository } from '../../git/host/repository.js';
 import { NOT_AN_OPERATION } from './capture-git.js';
 import type { GitChange, GitComparer, IndexCopy } from './compare-git.js';
 
+const operationSchema = v.array(v.tuple([v.string(), v.string()]));
 const REASON = { reason: 'sandbox rollback' };
 
 /** So that a rollback stops before it has changed anything. */
@@ -21,9 +25,11 @@ async function restoreStash(host: HostRepository, reflog: string | undefined): P
 }
 
 function restoreOperation(files: GitFiles, saved = '[]'): void {
+  const operation = parseStored('the saved merge or rebase', saved, operationSchema);
+  if (operation instanceof Damage) throw new SandboxError(operation.describe('Choose another checkpoint with --to.'));
   const present = [...readOperation(files).keys()].filter((name) => name !== NOT_AN_OPERATION);
   for (const name of [...present, ...OPERATION_DIRECTORIES]) files.remove(name);
-  for (const [name, bytes] of JSON.parse(saved) as [string, string][]) files.write(name, Buffer.from(bytes, 'latin1'));
+  for (const [name, bytes] of operation) files.write(name, Buffer.from(bytes, 'latin1'));
 }
 
 async function restoreIndex(host: HostRepository, copy: IndexCopy | undefined): Promise<void> {

@@ -34,7 +34,7 @@ export async function leaveStashEntry(
   if (staged.status !== 0) return 'the index has unmerged files';
 
   const excluded = leftOut.map(toRaw);
-  // The stash can be read inside.
+  // What goes into the stash can be read inside the session.
   const masked = new MaskMemory(project);
   const list = async (...args: string[]): Promise<string[]> =>
     (await host.bytes(args, tracked))

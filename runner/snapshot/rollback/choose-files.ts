@@ -20,8 +20,8 @@ export interface Choice<Item> {
 }
 
 export function editOf({ path, before, after }: Change): Edit {
-  const mayBeDebris = (isTree(before) && isTree(after)) || TEMPORARY_NAME.test(baseName(path));
-  return { key: path, version: signature(after), mayBeDebris, mayBeHalfDone: !after || isTree(after) };
+  const mayBeLeftover = (isTree(before) && isTree(after)) || TEMPORARY_NAME.test(baseName(path));
+  return { key: path, version: signature(after), mayBeLeftover, mayBeHalfDone: !after || isTree(after) };
 }
 
 export function isSelected(path: RawPath, paths: readonly RawPath[]): boolean {
@@ -71,14 +71,15 @@ export function chooseFiles(
   { authorship, databases, paths, later, isRerun }: Circumstances,
 ): FileChoice {
   const unitsOf = (all: readonly RawPath[]): Set<RawPath> => new Set(all.map((path) => unitOf(path, databases)));
-  const isDebris = ({ path, before }: Change): boolean => isRerun && !before && TEMPORARY_NAME.test(baseName(path));
-  const isWithdrawn = ({ path, after }: Change): boolean => isRerun && !after && databases.of(path)?.keyFile === path;
+  const isLeftover = ({ path, before }: Change): boolean => isRerun && !before && TEMPORARY_NAME.test(baseName(path));
+  // A rollback removes a database's key file first and puts it back last, so its absence is not the user's doing.
+  const isKeyTakenOut = ({ path, after }: Change): boolean => isRerun && !after && databases.of(path)?.keyFile === path;
   const usersUnits = unitsOf(
-    changes.filter((change) => authorship.isLater(editOf(change)) && !isWithdrawn(change)).map(({ path }) => path),
+    changes.filter((change) => authorship.isLater(editOf(change)) && !isKeyTakenOut(change)).map(({ path }) => path),
   );
   // Not from `changes`: what the session left in a WAL has since moved into the main file.
   const sessionsUnits = unitsOf(
-    [...authorship.sessions].filter((path) => !isWithinAny(path, databases.of(path)?.scratch ?? [])),
+    [...authorship.changedBySession].filter((path) => !isWithinAny(path, databases.of(path)?.scratch ?? [])),
   );
   const isUsers = ({ path }: Change): boolean => usersUnits.has(unitOf(path, databases));
   // To name any part of a database is to name all of it.
@@ -90,7 +91,7 @@ export function chooseFiles(
 
   const [restore, conflicts, kept] = [new Set<Change>(), new Set<Change>(), new Set<Change>()];
   const lost: Change[] = [];
-  for (const change of changes.filter((one) => isChosen(one) && !isDebris(one))) {
+  for (const change of changes.filter((one) => isChosen(one) && !isLeftover(one))) {
     const all = [change, ...needsOf(change)];
     const isUsersAlone = isUsers(change) && !sessionsUnits.has(unitOf(change.path, databases));
     if (isUsersAlone && later !== 'revert') kept.add(change);
@@ -120,7 +121,7 @@ export function chooseFiles(
   // What has no copy is never deleted, and neither is a directory in which something stays.
   const stranded = [...restore].filter(({ before, after }) => !before && after?.unsaved && after.unsaved !== 'special');
   for (const change of stranded) restore.delete(change);
-  for (const change of changes.filter(isDebris)) restore.add(change);
+  for (const change of changes.filter(isLeftover)) restore.add(change);
   const occupied = new Set(
     changes.flatMap((change) => (change.after && !restore.has(change) ? ancestorsOf(change.path) : [])),
   );

@@ -9,8 +9,9 @@ import type { Recorder } from '../recorder.js';
 import { resolveAll } from '../repository/locate.js';
 import type { ObjectReader } from '../store/object-reader.js';
 
-/** What comes before one of these in a path may be a git directory that it arms. */
-const ARMING = /(?:^|\/)(?=(?:config|config\.worktree|commondir|hooks|objects\/info|rebase-merge|sequencer)(?:\/|$))/gi;
+/** These names can make git run a program. What comes before one in a path may be a git directory. */
+const RUN_BY_GIT =
+  /(?:^|\/)(?=(?:config|config\.worktree|commondir|hooks|objects\/info|rebase-merge|sequencer)(?:\/|$))/gi;
 
 /** Returns what it set aside, relative to the project. */
 export async function disarmRestored(
@@ -28,7 +29,7 @@ export async function disarmRestored(
   const written = (await compare(reader, start, target)).flatMap(({ path, after }) => (after ? [toText(path)] : []));
   const agents = new Set([
     ...written,
-    ...written.flatMap((path) => [...path.matchAll(ARMING)].map(({ index }) => path.slice(0, index))),
+    ...written.flatMap((path) => [...path.matchAll(RUN_BY_GIT)].map(({ index }) => path.slice(0, index))),
   ]);
   const isAgents = (path: string): boolean => agents.has(relative(project, path));
   const gitDirectories = resolveAll(project, start.scope!.repositories).map(({ gitDirectory }) => gitDirectory);

@@ -7,7 +7,7 @@ export interface Edit {
   key: string;
   version: string;
   /** A kill in mid-rollback can leave such a thing: a temporary file, or a directory opened for writing. */
-  mayBeDebris?: boolean;
+  mayBeLeftover?: boolean;
   /** A rollback may pass through this version on its way to another. */
   mayBeHalfDone?: boolean;
 }
@@ -16,8 +16,8 @@ export type EditsBetween = (from: Snapshot, to: Snapshot) => Promise<Edit[]>;
 
 export class Authorship {
   private readonly later = new Set<string>();
-  /** What the session, or the rollback that is being undone, changed. */
-  readonly sessions = new Set<string>();
+  /** The keys of what the session, or the rollback that is being undone, changed. */
+  readonly changedBySession = new Set<string>();
 
   /** Whether the user made it so, afterwards. */
   isLater({ key, version }: Edit): boolean {
@@ -25,7 +25,7 @@ export class Authorship {
   }
 
   isSessions(key: string): boolean {
-    return this.sessions.has(key);
+    return this.changedBySession.has(key);
   }
 
   static async of(
@@ -44,16 +44,16 @@ export class Authorship {
     if (lateKeys.size > 0)
       for (const edit of await between(lastAlive, end)) if (lateKeys.has(edit.key)) later.push(edit);
     let from = end;
-    // The user's time is all since `end`, but for the rollbacks in it.
+    // Every change since `end` is the user's, except those that a rollback made.
     const steps = log.slice(log.indexOf(end) + 1).filter(({ kind }) => kind === 'rollback' || kind === 'restored');
     for (const to of [...steps, undefined]) {
       let edits = to?.kind === 'restored' ? [] : await between(from, to ?? present);
       if (from.kind === 'rollback' && edits.length > 0) {
-        // That one was killed. What it was going to change is its own work, unless that has become something else.
+        // That rollback was killed. An edit that leads towards its goal is its work, and any other is the user's.
         const goal = log.find(({ id }) => id === from.goal?.id)!;
         const planned = new Map((await between(from, goal)).map(({ key, version }) => [key, version]));
-        const isItsWork = ({ key, version, mayBeDebris, mayBeHalfDone }: Edit): boolean | undefined =>
-          mayBeDebris || planned.get(key) === version || (planned.has(key) && mayBeHalfDone);
+        const isItsWork = ({ key, version, mayBeLeftover, mayBeHalfDone }: Edit): boolean | undefined =>
+          mayBeLeftover || planned.get(key) === version || (planned.has(key) && mayBeHalfDone);
         edits = edits.filter((edit) => !isItsWork(edit));
       }
       for (const edit of edits) later.push(edit);
@@ -63,11 +63,11 @@ export class Authorship {
     if (later.length === 0) return authorship;
     if (isUndo) {
       for (const edit of await between(target, attemptsAround(log, target).end ?? present))
-        if (!authorship.isLater(edit)) authorship.sessions.add(edit.key);
+        if (!authorship.isLater(edit)) authorship.changedBySession.add(edit.key);
       return authorship;
     }
-    for (const { key } of await between(target, end)) if (!lateKeys.has(key)) authorship.sessions.add(key);
-    if (lateKeys.size > 0) for (const { key } of await between(target, lastAlive)) authorship.sessions.add(key);
+    for (const { key } of await between(target, end)) if (!lateKeys.has(key)) authorship.changedBySession.add(key);
+    if (lateKeys.size > 0) for (const { key } of await between(target, lastAlive)) authorship.changedBySession.add(key);
     return authorship;
   }
 }

@@ -8,7 +8,7 @@ import { DamagedObject } from '../store/object-reader.js';
 import { restoreFiles, withStaged, type RestoreOptions } from './restore-files.js';
 
 /** The changes in the batches in which to make them. */
-function inOrder({ key, scratch }: ChangedDatabase, changes: readonly Change[]): (readonly Change[])[] {
+function inBatches({ key, scratch }: ChangedDatabase, changes: readonly Change[]): (readonly Change[])[] {
   const { path, before, after } = key;
   const isOneStep = changes.filter((change) => !isWithinAny(change.path, scratch)).length <= 1;
   if (isOneStep || isTree(before) || isTree(after)) return [changes];
@@ -37,7 +37,7 @@ export async function restoreWithDatabases(
     options,
   );
   for (const [database, own] of byDatabase) {
-    const batches = inOrder(database, own);
+    const batches = inBatches(database, own);
     await withStaged(batches.flat(), options, async (staged) => {
       for (const batch of batches) setAside.push(...(await restoreFiles(batch, options, staged)));
     }).catch((error: unknown) => {

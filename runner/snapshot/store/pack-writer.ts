@@ -21,7 +21,7 @@ const ADLER_RUN = 3800;
 function adler32(data: Buffer, checksum: number): number {
   let low = checksum & 0xffff;
   let high = checksum >>> 16;
-  for (let at = 0; at < data.length; low %= ADLER_MODULUS, high %= ADLER_MODULUS) {
+  for (let at = 0; at < data.length;) {
     const end = Math.min(at + ADLER_RUN, data.length);
     for (; at + 4 <= end; at += 4) {
       const a = (low + data[at]!) | 0;
@@ -30,7 +30,12 @@ function adler32(data: Buffer, checksum: number): number {
       low = (c + data[at + 3]!) | 0;
       high = (high + a + b + c + low) | 0;
     }
-    for (; at < end; at++) high += low += data[at]!;
+    for (; at < end; at++) {
+      low += data[at]!;
+      high += low;
+    }
+    low %= ADLER_MODULUS;
+    high %= ADLER_MODULUS;
   }
   return (high << 16) | low;
 }
@@ -127,7 +132,8 @@ export class PackWriter {
   }
 
   private blockHeader(length: number): void {
-    this.buffer[this.used] = (this.object.left -= length) === 0 ? 1 : 0;
+    this.object.left -= length;
+    this.buffer[this.used] = this.object.left === 0 ? 1 : 0;
     this.buffer.writeUInt16LE(length, this.used + 1);
     this.used = this.buffer.writeUInt16LE(length ^ 0xffff, this.used + 3);
   }
@@ -146,7 +152,8 @@ export class PackWriter {
   private drain(): void {
     this.writeAt(this.buffer.subarray(0, this.used), this.written);
     this.written += this.used;
-    this.used = this.object.summed = 0;
+    this.used = 0;
+    this.object.summed = 0;
   }
 
   private writeAt(data: Buffer, position: number): void {

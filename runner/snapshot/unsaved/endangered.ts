@@ -5,7 +5,7 @@ import type { Command } from '../removal-targets.js';
 import { reachedBy } from './reach.js';
 
 /** What has no copy, and could be destroyed by a command. */
-export interface Unsaved {
+export interface Endangered {
   files: string[];
   /** Whether the command's words point at these. If not, they are all that is without a copy. */
   isKnown: boolean;
@@ -24,7 +24,7 @@ export async function endangeredBy(
   project: string,
   unsaved: readonly RawPath[],
   readOnly: readonly string[],
-): Promise<Unsaved> {
+): Promise<Endangered> {
   const unwritable = readOnly.map(toRaw);
   const writable = unsaved.filter((file) => !unwritable.some((path) => isAtOrBelow(file, path)));
   const reached = writable.length > 0 ? await reachedBy(command, project, writable) : [];

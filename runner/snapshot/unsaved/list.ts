@@ -1,7 +1,7 @@
 import { childPath, type RawPath } from '../../common/raw-path.js';
 import { field, namesOf, OVERSIZE, ROW, STATE, UNREADABLE, type Folder } from '../walk/folder.js';
 
-/** A folder that has its tree never changes. */
+/** Only for folders that are saved, since those never change. */
 const known = new WeakMap<Folder, RawPath[]>();
 
 /** What is too large or unreadable to have a copy, outside the caches. */

@@ -1,4 +1,4 @@
-// Which of the files that have no copy a command could destroy. It is read only to spare a person needless questions.
+// Which of the files that have no copy a command could destroy. It serves only to spare a person needless questions.
 import { lstatSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { ignoring } from '../../common/debug.js';
@@ -98,7 +98,10 @@ function scriptOf({ args, cwd }: Question): string | undefined {
   return stats?.isFile() && stats.size < LONGEST_SCRIPT ? attempt(() => readFileSync(path, 'utf8')) : undefined;
 }
 
-/** A shell destroys by its redirections alone: each program that it starts is judged for itself. It may `cd`, so names are compared. */
+/**
+ * A shell destroys by its redirections alone, since each program that it starts is judged for itself.
+ * It may `cd` first, so a file of the same name in any directory counts.
+ */
 const redirects: Reach = (question) => {
   const script = scriptOf(question);
   if (script === undefined) return undefined;

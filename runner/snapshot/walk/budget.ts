@@ -5,7 +5,7 @@ import { isFile } from '../modes.js';
 import { childPath, toRaw, toText, type RawPath } from '../../common/raw-path.js';
 import { field, foldersOf, MODE, namesOf, OVERSIZE, PENDING, ROW, SAVED, SIZE, STATE, type Folder } from './folder.js';
 
-/** Each path left out is a mount, so many in one directory are traded for that directory. */
+/** Each path that is left out needs a read-only mount. With more than this in one directory, all of it is left out instead. */
 const MOST_IN_A_DIRECTORY = 16;
 const MOST_MOUNTS = 200;
 export const BYTES_PER_OBJECT = 128;
@@ -20,8 +20,8 @@ function isMountable(path: RawPath): boolean {
   return toRaw(toText(path)) === path;
 }
 
-/** Adds to `out` what is too large by itself, then the largest until `excess` bytes are shed. Returns the bytes shed. */
-function shed(folder: Folder, path: RawPath, excess: number, out: RawPath[], writable: readonly RawPath[]): number {
+/** Adds to `out` each file that is too large by itself, then the largest others until they make up `excess` bytes. Returns their bytes. */
+function leaveOut(folder: Folder, path: RawPath, excess: number, out: RawPath[], writable: readonly RawPath[]): number {
   const chosen: RawPath[] = [];
   const items: Item[] = [];
   const hasOversize = folder.rows.some((value, at) => at % ROW === STATE && value === OVERSIZE);
@@ -39,7 +39,7 @@ function shed(folder: Folder, path: RawPath, excess: number, out: RawPath[], wri
   let total = 0;
   for (const item of items.sort((a, b) => b.bytes - a.bytes)) {
     if (item.folder && (total >= excess || item.bytes > excess - total)) {
-      total += shed(item.folder, item.path, excess - total, chosen, writable);
+      total += leaveOut(item.folder, item.path, excess - total, chosen, writable);
     } else if (total < excess) {
       chosen.push(item.path);
       total += item.bytes;
@@ -56,7 +56,7 @@ function shed(folder: Folder, path: RawPath, excess: number, out: RawPath[], wri
 /** Before a session: the files and directories that will have no copy, and so are read-only inside. None is in `writable`. */
 export function chooseOversize(root: Folder, maxBytes: number, writable: readonly RawPath[]): RawPath[] {
   const oversize: RawPath[] = [];
-  shed(root, '', root.bytes - maxBytes, oversize, writable);
+  leaveOut(root, '', root.bytes - maxBytes, oversize, writable);
   if (oversize.length > MOST_MOUNTS || !oversize.every(isMountable)) {
     throw new SandboxError(
       `${count(oversize.length, 'path')} at the top of the project cannot be saved within the snapshot's size budget, nor made read-only one by one. Move them into a directory, or raise the budget in your settings.`,
@@ -93,6 +93,9 @@ export function sizeInStore(sizes: readonly number[]): number {
 /** The largest limit on a file's size that keeps these within `maxBytes`. */
 export function fittingFileSize(sizes: number[], maxBytes: number): number {
   let total = 0;
-  for (const size of Float64Array.from(sizes).sort()) if ((total += size) > maxBytes) return size - 1;
+  for (const size of Float64Array.from(sizes).sort()) {
+    total += size;
+    if (total > maxBytes) return size - 1;
+  }
   return Infinity;
 }

@@ -19,7 +19,7 @@ import { isDue, rest } from '../pace.js';
 import { DENIED, inDirectory, REPLACED, type Directory } from './directory.js';
 import { field, foldersOf, INODE, LINKS, MODE, MTIME, namesOf, OVERSIZE, ROW, STATE, type Folder } from './folder.js';
 
-/** A kill leaves this beside a file that is still shared, so the next run comes back here and removes it. */
+/** If a kill leaves this temporary file, the file beside it is still shared, so the next run returns and removes it. */
 const TEMPORARY = '.sandbox-unshare.tmp';
 
 /** The files that have more names than the project holds, by directory. */
@@ -30,11 +30,12 @@ export function findShared(root: Folder): Map<RawPath, string[]> {
     let names;
     for (let index = 0; index * ROW < folder.rows.length; index++) {
       if (field(folder, index, LINKS) < 2 || !isFile(field(folder, index, MODE))) continue;
-      // What is read-only inside needs no copy, but its twins do.
+      // A file that is read-only inside can stay linked. Its other names in the project cannot, so it is not counted.
       if (field(folder, index, STATE) === OVERSIZE && !inCache) continue;
       const inode = `${field(folder, index, INODE)} ${field(folder, index, MTIME)}`;
       unseen.set(inode, (unseen.get(inode) ?? field(folder, index, LINKS)) - 1);
-      linked.push([path, (names ??= namesOf(folder))[index]!, inode]);
+      names ??= namesOf(folder);
+      linked.push([path, names[index]!, inode]);
     }
   }
   const shared = new Map<RawPath, string[]>();

@@ -23,8 +23,8 @@ export interface ScanRules {
   opening: boolean;
   maxFileBytes: number;
   oversize: ReadonlySet<RawPath>;
-  /** A lower limit, for some files. */
-  shed?: { over: number; includes(path: RawPath): boolean };
+  /** A lower limit on the size of a file, for build output that does not fit. */
+  outputLimit?: { maxFileBytes: number; includes(path: RawPath): boolean };
   /** Whether to believe a directory that says that it is a cache. */
   isCache(path: RawPath, claim: Claim): boolean;
   /** Whether to look into this cache, though nothing in it is saved. */
@@ -37,7 +37,10 @@ const FAST_STAT_FROM = 3000;
 const LARGE_LISTING_BYTES = 64 * 1024;
 const NO_ROWS = new Float64Array(0);
 
-/** File times move in ticks of up to 10 ms, or of 2 s where they have no fraction. */
+/**
+ * Whether a write after `now` would show as another ctime. File times move in ticks of up to 10 ms, or of 2 s where
+ * they have no fraction.
+ */
 export function isSettled(ctime: number, now: number): boolean {
   return ctime < now - (ctime % 1000 === 0 ? 2100 : 20);
 }
@@ -55,13 +58,14 @@ class Scan {
   ) {}
 
   async folder(directory: Directory, depth: number, last?: Folder, only?: Selection): Promise<Folder> {
-    // What a cache held when it was last listed says nothing of it now.
+    // A cache's listing is not kept up to date, so it must be read anew.
     if (last?.cache) only = undefined;
     const stats = fstatSync(directory.fd);
     if ((stats.mode & 0o500) !== 0o500) directory.grant(0o500);
-    const vouches = stats.ctimeMs % 1000 !== 0 && isSettled(stats.ctimeMs, this.started);
-    // Whether `.git` is listed is part of what the stamp vouches for.
-    const stamp = vouches && !only ? `${stats.ino} ${stats.ctimeMs} ${stats.mtimeMs} ${this.rules.repository}` : '';
+    const showsChanges = stats.ctimeMs % 1000 !== 0 && isSettled(stats.ctimeMs, this.started);
+    // An equal stamp means an equal listing, so it includes whether `.git` is left out.
+    const stamp =
+      showsChanges && !only ? `${stats.ino} ${stats.ctimeMs} ${stats.mtimeMs} ${this.rules.repository}` : '';
     let lastNames = namesOf(last);
     let names = lastNames;
     if (only) names = [...new Set([...names, ...only.keys()])].sort();
@@ -71,7 +75,7 @@ class Scan {
     const cache = claim !== undefined && this.rules.isCache(directory.path, claim);
     if (last && cache !== last.cache) [last, lastNames] = [undefined, []];
     if (cache && !this.rules.walksCache(directory.path)) return last ?? this.build([], NO_ROWS, new Map(), '', true);
-    await this.expect(names.length);
+    await this.countEntries(names.length);
 
     if ((this.scratch[depth]?.length ?? -1) < names.length * ROW) {
       this.scratch[depth] = new Float64Array((names.length + 64) * ROW);
@@ -86,6 +90,7 @@ class Scan {
       const at = index * ROW;
       if (names === lastNames) cursor = index;
       else while (cursor < lastNames.length && lastNames[cursor]! < name) cursor++;
+      // Where its row was in the last walk, or -1.
       const was = lastNames[cursor] === name ? cursor * ROW : -1;
       const selected = only?.get(name);
       const present = (!only || selected !== undefined) && this.statAt(directory, name, rows, at);
@@ -95,13 +100,17 @@ class Scan {
         continue;
       }
       if (!present) {
-        rows.fill(0, at, at + STATE)[at + STATE] = GONE;
+        rows.fill(0, at, at + STATE);
+        rows[at + STATE] = GONE;
       } else if (isDirectory(rows[at + MODE]!)) {
         const lastChild = last?.children.get(name);
         const child = await this.child(directory, name, depth + 1, lastChild, selected === true ? undefined : selected);
-        rows.fill(0, at + SIZE, at + STATE)[at + STATE] =
-          typeof child === 'number' ? child : child.cache ? CACHE : SAVED;
-        if (typeof child !== 'number') children.set(name, child);
+        rows.fill(0, at + SIZE, at + STATE);
+        if (typeof child === 'number') rows[at + STATE] = child;
+        else {
+          rows[at + STATE] = child.cache ? CACHE : SAVED;
+          children.set(name, child);
+        }
         same &&= children.get(name) === lastChild;
       } else {
         const saved = was >= 0 && lastRows[was + STATE] === SAVED && sameStat(rows, at, lastRows, was);
@@ -122,7 +131,8 @@ class Scan {
     return names.sort().filter((name) => name !== '.git' || directory.path !== '' || !this.rules.repository);
   }
 
-  private async expect(entries: number): Promise<void> {
+  /** Counts entries against the limit, and changes to the faster way to stat once there are many. */
+  private async countEntries(entries: number): Promise<void> {
     this.seen += entries;
     if (this.seen > MAX_ENTRIES) {
       throw new SandboxError(`the project holds over ${count(MAX_ENTRIES, 'file')}. Start in a smaller directory.`);
@@ -159,8 +169,9 @@ class Scan {
     if (saved && !this.rules.opening) return SAVED;
     if (isFile(mode)) {
       if (size > this.rules.maxFileBytes || this.isOversize(directory, name)) return OVERSIZE;
-      const { shed } = this.rules;
-      if (shed && size > shed.over && shed.includes(childPath(directory.path, name))) return OVERSIZE;
+      const { outputLimit } = this.rules;
+      if (outputLimit && size > outputLimit.maxFileBytes && outputLimit.includes(childPath(directory.path, name)))
+        return OVERSIZE;
     } else if (!isSymlink(mode)) return SPECIAL;
     return saved ? SAVED : PENDING;
   }
@@ -194,6 +205,7 @@ function sameStat(rows: Float64Array, at: number, lastRows: Float64Array, was: n
   );
 }
 
+/** Copies the object ids of the names that both listings have. */
 function keepOids(folder: Folder, names: readonly string[], last: Folder, lastNames: readonly string[]): void {
   if (folder.names === last.names) return void last.oids.copy(folder.oids);
   for (let index = 0, cursor = 0; index < names.length; index++) {

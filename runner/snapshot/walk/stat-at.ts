@@ -57,5 +57,7 @@ let fast: Promise<StatAt> | undefined;
 
 /** `statx` from the open directory takes under half of `lstatSync`'s time, once 6 ms have gone on loading it. It needs glibc. */
 export function fastStatAt(): Promise<StatAt> {
-  return (fast ??= process.platform === 'linux' ? loadStatx().catch(() => nodeStatAt) : Promise.resolve(nodeStatAt));
+  if (process.platform !== 'linux') return Promise.resolve(nodeStatAt);
+  fast ??= loadStatx().catch(() => nodeStatAt);
+  return fast;
 }

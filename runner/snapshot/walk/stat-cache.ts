@@ -87,20 +87,18 @@ export async function readStatCache<Extra>(file: string): Promise<{ root: Folder
     const [oids, children] = [data.subarray(oidsAt, namesAt), new Map<string, Folder>()];
     while (open.at(-1)!.missing === 0) open.pop();
     open.at(-1)!.missing--;
-    open
-      .at(-1)!
-      .children.set(name, {
-        names,
-        rows,
-        oids,
-        children,
-        stamp,
-        cache,
-        files,
-        bytes,
-        tree: tree ?? undefined,
-        meta: meta ?? undefined,
-      });
+    open.at(-1)!.children.set(name, {
+      names,
+      rows,
+      oids,
+      children,
+      stamp,
+      cache,
+      files,
+      bytes,
+      tree: tree ?? undefined,
+      meta: meta ?? undefined,
+    });
     open.push({ children, missing });
     at = padded(namesAt + nameBytes);
     if (isDue()) await rest();
