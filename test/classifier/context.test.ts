@@ -126,7 +126,8 @@ describe('at the gate', () => {
     const fail = () => {
       throw new Error('needed');
     };
-    const verdict = atGate(argv, { model: fail, env: new Proxy({}, { get: fail }) });
+    const { disposables, ...verdict } = atGate(argv, { model: fail, env: new Proxy({}, { get: fail }) });
+    expect(disposables).toEqual(argv.includes('dist') ? ['node_modules', 'dist'] : undefined);
     expect(verdict).toEqual({
       action: 'allow',
       risk: 'none',
