@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -6,7 +6,11 @@ import { CACHE } from '../setup/docker.js';
 import { workspace, writeFiles } from '../support/cli.js';
 import { describeEngine, describeUnless } from '../support/engines.js';
 
-const RECENT_GIT = join(CACHE, 'tools-git/bin');
+function hasRecentGit(directory) {
+  const { stdout } = spawnSync(join(directory, 'git'), ['--version'], { encoding: 'utf8' });
+  return stdout?.localeCompare('git version 2.54', 'en', { numeric: true }) >= 0;
+}
+const RECENT_GIT = [join(CACHE, 'tools-git/bin'), ...process.env.PATH.split(':')].find(hasRecentGit);
 
 /** A project, and a program which leaves a mark outside it, as only the host can. */
 function project(files = {}) {
@@ -91,7 +95,7 @@ describeEngine('bwrap', "the host's git runs nothing that a session wrote", (eng
     expect([git('show', 'HEAD:b.nb'), readFileSync(join(path, 'b.nb'), 'utf8')]).toEqual(['NEW', 'new\n']);
   });
 
-  describeUnless(!existsSync(RECENT_GIT) && 'there is no git 2.54 or later', 'with a recent git', () => {
+  describeUnless(!RECENT_GIT && 'there is no git 2.54 or later', 'with a recent git', () => {
     test('a hook that is named in the settings', async () => {
       const { run, sandbox, plant, host, env, project: path, hasRun } = project();
       const options = { env: { PATH: `${RECENT_GIT}:${env.PATH}` } };

@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { applyRollback, planRollback } from '../../runner/session/local/rollback.js';
+import { NEEDS_ROOT } from '../engine/support.js';
+import { describeUnless } from '../support/engines.js';
 import { inventory, project } from './support.js';
 
 const STATE = `git symbolic-ref -q HEAD || git rev-parse HEAD; git for-each-ref refs/heads refs/tags
@@ -102,13 +104,15 @@ test("a submodule's HEAD and index come back with its files", async () => {
   expect([p.git('status', '--short'), p.sh('git -C lib log --format=%s')]).toEqual(['', 'lib']);
 });
 
-test.runIf(process.getuid() === 0)("what root restores in another user's project is that user's", async () => {
-  const p = project({ 'src/a.txt': '1' });
-  const { record, end } = await p.begin();
-  p.sh('git rm -qr src; git commit -qm agent; chown -R 1234:1234 .');
-  await end();
-  await applyRollback(record);
-  expect([p.read('src/a.txt'), p.sh('find . ! -uid 1234')]).toEqual(['1', '']);
+describeUnless(NEEDS_ROOT, 'as root', () => {
+  test("what root restores in another user's project is that user's", async () => {
+    const p = project({ 'src/a.txt': '1' });
+    const { record, end } = await p.begin();
+    p.sh('git rm -qr src; git commit -qm agent; chown -R 1234:1234 .');
+    await end();
+    await applyRollback(record);
+    expect([p.read('src/a.txt'), p.sh('find . ! -uid 1234')]).toEqual(['1', '']);
+  });
 });
 
 test("a rollback runs none of the project's hooks, and waits for no locked index", async () => {

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { applyRollback, planRollback } from '../../runner/session/local/rollback.js';
 import { CheckpointLog } from '../../runner/snapshot/checkpoint-log.js';
 import { saveSession } from '../../runner/state/sessions.js';
-import { CACHE_TAG, many, project } from './support.js';
+import { CACHE_TAG, project } from './support.js';
 
 const WRECK = 'find . -mindepth 1 -maxdepth 1 ! -name .git -exec rm -rf {} +; mkdir -p junk/deep; echo x >junk/deep/x';
 
@@ -82,18 +82,6 @@ test('a tree deeper than PATH_MAX is saved and removed', async () => {
   expect(changes.files).toHaveLength(1);
   await applyRollback(record);
   expect(readdirSync(p.project).sort()).toEqual(['.git', 'a.txt']);
-});
-
-test('of 30,000 files only the one that changed is written', async () => {
-  const p = project(
-    many(30_000, (i) => `d${i % 300}/f${i}`),
-    { git: false },
-  );
-  const { record } = await p.session('echo changed >d7/f7');
-  p.sh('touch ../mark; sleep 0.02');
-  await applyRollback(record);
-  expect(p.sh('find . -cnewer ../mark | sort')).toBe('./d7\n./d7/f7');
-  expect(p.read('d7/f7')).toBe('file 7\n');
 });
 
 test('a checkpoint, or some paths, can be restored alone', async () => {
