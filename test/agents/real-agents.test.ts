@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PLACEHOLDER } from '../../runner/agents/providers.js';
 import { writeFiles } from '../support/cli.js';
-import { describeEachEngine } from '../support/engines.js';
+import { describeEachEngine, describeOneEngine } from '../support/engines.js';
 import { CLOSING_WORDS } from '../support/mock-model.js';
 import { agentWorkspace, KEY } from './support.js';
 
@@ -27,8 +27,8 @@ const PROJECT = {
     fs.writeFileSync('seen.txt', [...processes, ...[process.env.HOME, '/tmp'].flatMap(walk)].map(read).join('\\n'));`,
 };
 
-describeEachEngine('a real agent', (engine) => {
-  test.each(AGENTS)(
+function agentSuite(engine, agents) {
+  test.each(agents)(
     '$name edits, is told why make was refused, never has the key, and is rolled back',
     async (agent) => {
       const steps = ['for f in *.md; do echo after >"$f"; done', 'make reset', 'node look.cjs'];
@@ -70,4 +70,8 @@ describeEachEngine('a real agent', (engine) => {
       expect([read('README.md'), user.git('status', '--porcelain', '--ignored')]).toEqual(['before\n', '']);
     },
   );
-});
+}
+
+// An engine only has to bring the agent in, which the two that start quickly show: a binary, and a Node launcher.
+describeEachEngine('a real agent', (engine) => agentSuite(engine, AGENTS.slice(0, 2)));
+describeOneEngine('a real agent', (engine) => agentSuite(engine, AGENTS.slice(2)));

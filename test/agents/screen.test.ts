@@ -3,11 +3,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { BIN } from '../support/cli.js';
-import { describeEachEngine } from '../support/engines.js';
+import { describeOneEngine } from '../support/engines.js';
 import { CLOSING_WORDS } from '../support/mock-model.js';
 import { agentWorkspace } from './support.js';
 
-describeEachEngine("Claude Code's screen", (engine) => {
+describeOneEngine("Claude Code's screen", (engine) => {
   test('opens straight at its prompt, works with no question, and redraws after one of ours', async () => {
     // A documentation address: only the scripted model, as the host's proxy, would be asked for it.
     const steps = ['echo made > new.txt', 'curl -s http://192.0.2.1/'];

@@ -2,19 +2,12 @@ import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { BIN } from '../support/cli.js';
-import { describeEachEngine } from '../support/engines.js';
+import { describeEachEngine, describeOneEngine } from '../support/engines.js';
 import { BUSY, expectUnharmed, moments, runArguments, victim, working } from './support.js';
 
 const COMMIT = 'echo 1 | tee a.txt >confirmed; git commit -qm 1 a.txt';
 
 describeEachEngine('output that cannot be written', (engine) => {
-  const redirected = (p, script, how) =>
-    spawnSync('sh', ['-c', `"$@" ${how}`, 'sh', process.execPath, BIN, ...runArguments(engine, script)], {
-      cwd: p.project,
-      env: p.env,
-      encoding: 'utf8',
-    });
-
   test.each(moments(1))(
     'stdout and stderr whose reader leaves end the command as pipes would, at %f',
     async (moment) => {
@@ -27,6 +20,15 @@ describeEachEngine('output that cannot be written', (engine) => {
       await expectUnharmed(p);
     },
   );
+});
+
+describeOneEngine('output that cannot be written', (engine) => {
+  const redirected = (p, script, how) =>
+    spawnSync('sh', ['-c', `"$@" ${how}`, 'sh', process.execPath, BIN, ...runArguments(engine, script)], {
+      cwd: p.project,
+      env: p.env,
+      encoding: 'utf8',
+    });
 
   test('our own notices, with nobody to read them, do not stop the command', async () => {
     const p = victim();

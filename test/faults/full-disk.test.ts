@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { project } from '../snapshot/support.js';
 import { writeFiles } from '../support/cli.js';
-import { describeEachEngine, describeUnless } from '../support/engines.js';
+import { describeEachEngine, describeUnless, describeOneEngine } from '../support/engines.js';
 import {
   BUSY,
   expectNoLitter,
@@ -51,7 +51,9 @@ describeUnless(process.getuid() !== 0 && 'only root can mount a disk', 'a full d
       p.free();
       await expectUnharmed(p);
     });
+  });
 
+  describeOneEngine('under the state directory', (engine) => {
     test('still lets a rollback put files back, and check them', async () => {
       const p = onSmallDisk('state');
       await p.run(engine, 'rm -r src notes');
@@ -80,7 +82,9 @@ describeUnless(process.getuid() !== 0 && 'only root can mount a disk', 'a full d
       p.free();
       await expectUnharmed(p);
     });
+  });
 
+  describeOneEngine('under the project', (engine) => {
     test('is emptied by a rollback, which the late commit does not undo', async () => {
       const p = onSmallDisk('project');
       await p.run(engine, FILL_AND_COMMIT);

@@ -6,17 +6,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { withFrozenSession } from '../../runner/session/control/client.js';
 import { BIN, workspace } from '../support/cli.js';
-import { describeEachEngine } from '../support/engines.js';
+import { describeEachEngine, describeOneEngine } from '../support/engines.js';
 import { openSession } from '../support/sdk.js';
 import { terminal } from '../support/terminal.js';
 
 describeEachEngine('a command', (engine) => {
-  test('gets variables whose names no shell could have', async () => {
-    const { session } = await openSession(engine);
-    const env = { 'discovery.type': 'single-node', 'INPUT_NODE-VERSION': '20' };
-    expect((await session.exec(['printenv', ...Object.keys(env)], { env })).stdout).toBe('single-node\n20\n');
-  });
-
   test('may be named by one of its own descriptors', async () => {
     const { run } = workspace({ hello: '#!/bin/sh\necho hello\n' });
     expect((await run(engine, '/dev/stdin <hello; /dev/fd/3 3<hello')).stdout).toBe('hello\nhello\n');
@@ -28,6 +22,29 @@ describeEachEngine('a command', (engine) => {
     expect(execFileSync('bash', ['-c', script], { cwd: project, env, encoding: 'utf8' })).toBe('0\n1\n2\n3\n');
   });
 
+  test('on a terminal loses none of its last output', async () => {
+    // The supervisor's own terminal then holds several reads' worth when the command ends.
+    const screen = terminal(workspace({ lines: `${'x'.repeat(79)}\n`.repeat(3000) + 'the last line\n' }));
+    for (let round = 0; round < 5; round++) {
+      screen.type(`sandbox run --engine ${engine} -- cat lines; echo "status $?"\r`);
+      expect((await screen.sees('status 0')).slice(-100)).toContain('the last line');
+    }
+  });
+
+  test('on a terminal inherits no descriptor of it but the usual three', async () => {
+    const screen = terminal(workspace());
+    screen.type(`sandbox run --engine ${engine} -- sh -c 'echo "open:" $(ls /proc/self/fd) .'\r`);
+    await screen.sees('open: 0 1 2 3 .');
+  });
+});
+
+describeOneEngine('a command', (engine) => {
+  test('gets variables whose names no shell could have', async () => {
+    const { session } = await openSession(engine);
+    const env = { 'discovery.type': 'single-node', 'INPUT_NODE-VERSION': '20' };
+    expect((await session.exec(['printenv', ...Object.keys(env)], { env })).stdout).toBe('single-node\n20\n');
+  });
+
   test('does not start while the session is frozen', async () => {
     const { session, project } = await openSession(engine);
     let result;
@@ -37,15 +54,6 @@ describeEachEngine('a command', (engine) => {
       expect(existsSync(join(project, 'made'))).toBe(false);
     });
     expect([(await result).exitCode, existsSync(join(project, 'made'))]).toEqual([0, true]);
-  });
-
-  test('on a terminal loses none of its last output', async () => {
-    // The supervisor's own terminal then holds several reads' worth when the command ends.
-    const screen = terminal(workspace({ lines: `${'x'.repeat(79)}\n`.repeat(3000) + 'the last line\n' }));
-    for (let round = 0; round < 5; round++) {
-      screen.type(`sandbox run --engine ${engine} -- cat lines; echo "status $?"\r`);
-      expect((await screen.sees('status 0')).slice(-100)).toContain('the last line');
-    }
   });
 
   // A variable with such a name brings in bash, which is /bin/sh anyway on Fedora and Arch.
@@ -60,11 +68,5 @@ describeEachEngine('a command', (engine) => {
     await sleep(1000);
     screen.type('more\r');
     await screen.sees('status 5 got more');
-  });
-
-  test('on a terminal inherits no descriptor of it but the usual three', async () => {
-    const screen = terminal(workspace());
-    screen.type(`sandbox run --engine ${engine} -- sh -c 'echo "open:" $(ls /proc/self/fd) .'\r`);
-    await screen.sees('open: 0 1 2 3 .');
   });
 });

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/cli.js';
-import { describeEachEngine } from '../support/engines.js';
+import { describeEachEngine, describeOneEngine } from '../support/engines.js';
 import { commit, gitWorkspace, repository } from './support.js';
 
 const SOON = { timeout: 30_000 };
@@ -49,6 +49,25 @@ describeEachEngine('git in `sandbox run`', (engine) => {
     expect(host('git log --format=%s x; git log --format=%s main')).toBe('loop\nfirst\nfirst');
   });
 
+  test('what `rm --force` removed, an ignored file too, is in a last checkpoint', async () => {
+    const { run, sandbox, host } = gitWorkspace({ '.gitignore': 'notes\n' });
+    const path = (await run(engine, `${commit('b')}; pwd`, { flags: ['--worktree', 'w'] })).stdout.trim();
+    host('echo precious > notes', path);
+    const { stderr } = await sandbox(['rm', 'w', '--force']);
+    expect(existsSync(path)).toBe(false);
+    await run(engine, 'true', { flags: ['--worktree', 'w'] });
+    await sandbox([.../`sandbox (rollback .*)`/.exec(stderr)[1].split(' '), '--yes']);
+    expect(host('cat notes; git log -1 --format=%s', path)).toBe('precious\nb');
+  });
+
+  test('`rm -rf .git` loses no history', async () => {
+    const { run, host } = gitWorkspace();
+    await run(engine, `${commit('b')}; rm -rf .git`);
+    expect(host('git log --format=%s; git status -s')).toBe('b\nfirst');
+  });
+});
+
+describeOneEngine('git in `sandbox run`', (engine) => {
   test('eight worktrees start at once, and are listed, merged and removed', async () => {
     const { run, sandbox, host } = gitWorkspace();
     const names = [...'abcdefgh'];
@@ -74,17 +93,6 @@ describeEachEngine('git in `sandbox run`', (engine) => {
     expect(host(state)).toBe(before);
   });
 
-  test('what `rm --force` removed, an ignored file too, is in a last checkpoint', async () => {
-    const { run, sandbox, host } = gitWorkspace({ '.gitignore': 'notes\n' });
-    const path = (await run(engine, `${commit('b')}; pwd`, { flags: ['--worktree', 'w'] })).stdout.trim();
-    host('echo precious > notes', path);
-    const { stderr } = await sandbox(['rm', 'w', '--force']);
-    expect(existsSync(path)).toBe(false);
-    await run(engine, 'true', { flags: ['--worktree', 'w'] });
-    await sandbox([.../`sandbox (rollback .*)`/.exec(stderr)[1].split(' '), '--yes']);
-    expect(host('cat notes; git log -1 --format=%s', path)).toBe('precious\nb');
-  });
-
   test('a rollback of a running session shows in its git', async () => {
     const { start, sandbox, host } = gitWorkspace();
     host('git branch old');
@@ -95,11 +103,5 @@ describeEachEngine('git in `sandbox run`', (engine) => {
     expect(await sandbox(['rollback', '--yes'])).toMatchObject({ status: 0 });
     child.stdin.end('\n');
     expect([(await done).stdout, host(state)]).toEqual(['ready\n* main\n  old\nfirst\n', '* main\n  old\nfirst']);
-  });
-
-  test('`rm -rf .git` loses no history', async () => {
-    const { run, host } = gitWorkspace();
-    await run(engine, `${commit('b')}; rm -rf .git`);
-    expect(host('git log --format=%s; git status -s')).toBe('b\nfirst');
   });
 });

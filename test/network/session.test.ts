@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { workspace, writeFiles } from '../support/cli.js';
-import { describeEachEngine, describeEngine } from '../support/engines.js';
+import { describeEachEngine, describeEngine, describeOneEngine } from '../support/engines.js';
 import { listen, startInternet } from '../support/servers.js';
 
 /** Reserved for documentation, and not a name: it is never looked up, and only the test's own proxy is asked for it. */
@@ -118,30 +118,6 @@ describeEachEngine('the network', (engine) => {
     expect(stderr).toContain('remote software version Scripted');
   });
 
-  test('git clones and pushes with a token that stays outside', async () => {
-    const user = workspace({ 'a.txt': 'a' });
-    user.git('clone', '-q', '--bare', '.', join(user.root, 'app.git'));
-    user.git('remote', 'add', 'origin', 'git@git.test:app.git');
-    const backend = gitBackend(user.root);
-    const internet = await startInternet(['git.test'], async (request, response) => {
-      if (request.headers.authorization !== `Basic ${btoa('x-access-token:hunter2')}`)
-        return response.writeHead(401).end();
-      await backend(request, response);
-    });
-    writeFiles(user.home, { '.config/sandbox/sandbox.yaml': 'gitTokens:\n  git.test: MY_TOKEN\n' });
-    const script = `set -e
-      git commit -q --allow-empty -m inside && git push -q -u origin main
-      git clone -q https://git.test/app.git /tmp/copy && git -C /tmp/copy log -1 --format=%s
-      env; git config --list`;
-    const { status, stdout, stderr } = await user.run(engine, script, {
-      env: { ...internet.env, MY_TOKEN: 'hunter2' },
-    });
-    expect(status, stderr).toBe(0);
-    expect(stdout).toMatch(/^inside\n/);
-    expect(stdout).not.toMatch(/hunter2|eC1hY2Nlc3M/);
-    expect(user.git('-C', join(user.root, 'app.git'), 'log', '-1', '--format=%s')).toBe('inside');
-  });
-
   test('dev servers on either loopback are published, at start and while the session runs', async () => {
     const user = workspace({
       'serve.cjs': `for (const [port, host] of [[3000, '127.0.0.1'], [3006, '::1']])
@@ -167,6 +143,41 @@ describeEachEngine('the network', (engine) => {
     expect(await Promise.all(urls.map(async (url) => (await fetch(url)).text()))).toEqual(['127.0.0.1', '::1']);
     session.child.stdin.end();
     expect((await session.done).status).toBe(0);
+  });
+
+  test("the home lasts for a project, and is no other project's", async () => {
+    const user = workspace();
+    writeFiles(user.home, { 'other/a.txt': '' });
+    await user.run(engine, 'mkdir ~/.npm && echo planted > ~/.npm/cached');
+    expect((await user.run(engine, 'cat ~/.npm/cached')).stdout).toBe('planted\n');
+    expect((await user.run(engine, 'test -e ~/.npm', { cwd: join(user.home, 'other') })).status).toBe(1);
+    expect(() => readFileSync(join(user.home, '.npm/cached'))).toThrow('ENOENT');
+  });
+});
+
+describeOneEngine('the network', (engine) => {
+  test('git clones and pushes with a token that stays outside', async () => {
+    const user = workspace({ 'a.txt': 'a' });
+    user.git('clone', '-q', '--bare', '.', join(user.root, 'app.git'));
+    user.git('remote', 'add', 'origin', 'git@git.test:app.git');
+    const backend = gitBackend(user.root);
+    const internet = await startInternet(['git.test'], async (request, response) => {
+      if (request.headers.authorization !== `Basic ${btoa('x-access-token:hunter2')}`)
+        return response.writeHead(401).end();
+      await backend(request, response);
+    });
+    writeFiles(user.home, { '.config/sandbox/sandbox.yaml': 'gitTokens:\n  git.test: MY_TOKEN\n' });
+    const script = `set -e
+      git commit -q --allow-empty -m inside && git push -q -u origin main
+      git clone -q https://git.test/app.git /tmp/copy && git -C /tmp/copy log -1 --format=%s
+      env; git config --list`;
+    const { status, stdout, stderr } = await user.run(engine, script, {
+      env: { ...internet.env, MY_TOKEN: 'hunter2' },
+    });
+    expect(status, stderr).toBe(0);
+    expect(stdout).toMatch(/^inside\n/);
+    expect(stdout).not.toMatch(/hunter2|eC1hY2Nlc3M/);
+    expect(user.git('-C', join(user.root, 'app.git'), 'log', '-1', '--format=%s')).toBe('inside');
   });
 
   test('`sandbox allow` opens a host, and a port of this machine, in a live session', async () => {
@@ -195,15 +206,6 @@ describeEachEngine('the network', (engine) => {
     });
     session.child.stdin.end('\n');
     expect((await session.done).stdout).toBe('closed\nfar\nnear\n');
-  });
-
-  test("the home lasts for a project, and is no other project's", async () => {
-    const user = workspace();
-    writeFiles(user.home, { 'other/a.txt': '' });
-    await user.run(engine, 'mkdir ~/.npm && echo planted > ~/.npm/cached');
-    expect((await user.run(engine, 'cat ~/.npm/cached')).stdout).toBe('planted\n');
-    expect((await user.run(engine, 'test -e ~/.npm', { cwd: join(user.home, 'other') })).status).toBe(1);
-    expect(() => readFileSync(join(user.home, '.npm/cached'))).toThrow('ENOENT');
   });
 });
 

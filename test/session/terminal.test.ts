@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { workspace } from '../support/cli.js';
-import { describeEachEngine, describeEngine } from '../support/engines.js';
+import { describeEachEngine, describeEngine, describeOneEngine } from '../support/engines.js';
 import { DROPDB, ran } from '../support/stand-ins.js';
 import { terminal, until } from '../support/terminal.js';
 
@@ -56,7 +56,9 @@ describeEachEngine('a terminal', (engine) => {
     await screen.sees('got more');
     expect(await screen.sees('status 5')).not.toContain('Stopped');
   });
+});
 
+describeOneEngine('a terminal', (engine) => {
   test('asks about a review, and only a fresh answer counts', async () => {
     const screen = await inside(engine, { ...DROPDB, Makefile: 'all:\n\t@dropdb "$$(printf "a\\033[2Jb")"\n' });
     screen.type('make; echo "status $?"\r');

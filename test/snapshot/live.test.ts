@@ -1,7 +1,7 @@
 // Through `sandbox run`, with a real container and the real gate.
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { describeEachEngine } from '../support/engines.js';
+import { describeEachEngine, describeOneEngine } from '../support/engines.js';
 import { project } from './support.js';
 
 const list = async (p, ...flags) => JSON.parse((await p.sandbox(['checkpoint', '--list', '--json', ...flags])).stdout);
@@ -54,7 +54,9 @@ describeEachEngine('snapshots', (engine) => {
     expect([stdout, p.read('../twin')]).toEqual(['linked\nok.txt\n', 'a']);
     expect(stderr).toContain('too large or unreadable to save: large.img');
   });
+});
 
+describeOneEngine('snapshots', (engine) => {
   test('a long run of rm keeps every file, in a short list of checkpoints', async () => {
     const p = project();
     expect((await p.run(engine, 'for i in $(seq 150); do echo $i >f$i; rm f$i; done')).status).toBe(0);

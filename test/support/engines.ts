@@ -27,3 +27,8 @@ export function describeEngine(engine: EngineName, title: string, body: (engine:
 export function describeEachEngine(title: string, body: (engine: EngineName) => void) {
   for (const engine of ENGINES) describeEngine(engine, title, body);
 }
+
+/** A suite whose subject is the host side or the supervisor, on the quickest engine that this machine has. */
+export function describeOneEngine(title: string, body: (engine: EngineName) => void) {
+  describeEngine(ENGINES.find((engine) => !whyNot(engine)) ?? ENGINES[0], title, body);
+}
