@@ -87,8 +87,8 @@ test('a flood of output that nobody reads is held back at its source', async () 
   };
   void serveLink(far, { events: (stream) => void stream.write(jsonFrame({ type: 'ready' })), exec: flood });
   inside.start({ argv: ['yes'] }).exited.catch(() => {});
+  await expect.poll(() => sent).toBeGreaterThan(0);
   await new Promise((resolve) => setTimeout(resolve, 1000));
-  expect(sent).toBeGreaterThan(0);
   expect(sent).toBeLessThan(8 << 20);
   await inside.stop();
 });

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { answering, connectLink, serveLink } from '../../runner/channel/link.js';
 
 async function linkTo(handlers) {
@@ -42,6 +42,6 @@ test('what was sent before a stream was dropped reaches a slow reader, and an ab
   const [whole, cut] = [link.open('slow'), link.open('slow')];
   whole.end('x'.repeat(100_000), () => whole.destroy());
   cut.write('half', () => cut.destroy());
-  await vi.waitFor(() => expect(reads).toHaveLength(2));
+  await expect.poll(() => reads).toHaveLength(2);
   expect(await Promise.all(reads)).toEqual([100_000, 'broken']);
 });

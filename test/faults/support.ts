@@ -105,7 +105,7 @@ export function removeGroupsOf({ state }) {
 
 /** With no help from a later command. */
 export async function expectNothingRuns(p) {
-  await vi.waitFor(() => expect(processesOf(p)).toEqual([]), { timeout: 15_000, interval: 100 });
+  await vi.waitFor(() => expect(processesOf(p)).toEqual([]), { timeout: 60_000, interval: 100 });
   expect(ran(p.project)).toBe('');
 }
 

@@ -65,7 +65,7 @@ describeOneEngine('a command', (engine) => {
     screen.type('\x1a');
     await screen.sees('Stopped');
     screen.type('fg; echo "status $? $(cat ../errors)"\r');
-    await sleep(1000);
+    await screen.takenByJob();
     screen.type('more\r');
     await screen.sees('status 5 got more');
   });

@@ -97,7 +97,8 @@ describeEachEngine('the gate', (engine) => {
   test('reaps orphans, and loses no exit status', async () => {
     const { run } = workspace();
     const script = `for i in $(seq 100); do (true &); sh -c 'exit 7'; echo $?; done | sort | uniq -c | xargs
-      sleep 0.3; cat /proc/[0-9]*/stat | grep -c ') Z '`;
+      zombies() { cat /proc/[0-9]*/stat | grep -c ') Z '; }
+      for i in $(seq 300); do left=$(zombies); [ $left = 0 ] && break; sleep 0.1; done; echo $left`;
     expect((await run(engine, script)).stdout).toBe('100 7\n0\n');
   });
 });

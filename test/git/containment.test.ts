@@ -102,7 +102,7 @@ describe("the host's git runs nothing that was planted", () => {
     const git = await open();
     await git.inside(`${repository('sub')}; cd sub; ${monitor(marker)}`);
     git.watch();
-    await expect.poll(() => notices, { timeout: 10_000 }).toEqual([expect.stringContaining('sub/.git/config')]);
+    await expect.poll(() => notices).toEqual([expect.stringContaining('sub/.git/config')]);
     host('git status');
     expect(existsSync(marker)).toBe(false);
   });
@@ -203,7 +203,7 @@ describe('history survives', () => {
     const git = await open();
     git.watch();
     await git.inside('rm -rf .git || true');
-    await expect.poll(() => git.inside('git branch').catch(String), { timeout: 10_000 }).toBe('* main\n  other');
+    await expect.poll(() => git.inside('git branch').catch(String)).toBe('* main\n  other');
     await git.inside(commit('b'));
     await git.finish();
     expect(host('git branch; git log --format=%s; git status -s')).toBe('* main\n  other\nb\nfirst');

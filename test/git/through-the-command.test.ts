@@ -5,7 +5,6 @@ import { writeFiles } from '../support/cli.js';
 import { describeEachEngine, describeOneEngine } from '../support/engines.js';
 import { commit, gitWorkspace, repository } from './support.js';
 
-const SOON = { timeout: 30_000 };
 const waitFor = (name) => `until test -e ${name}; do sleep 0.1; done`;
 
 describeEachEngine('git in `sandbox run`', (engine) => {
@@ -30,11 +29,11 @@ describeEachEngine('git in `sandbox run`', (engine) => {
     const { start, sandbox, host, project, state } = gitWorkspace({ '.gitignore': '*.flag\n' });
     const script = `${commit('b')}; until git cat-file -e HEAD:h; do sleep 0.1; done; touch seen.flag; ${waitFor('go.flag')}; ${commit('c')}; touch done.flag; sleep 600`;
     const { child, done } = start(['run', '--engine', engine, '--', 'bash', '-c', script]);
-    await expect.poll(() => host('git log -1 --format=%s'), SOON).toBe('b');
+    await expect.poll(() => host('git log -1 --format=%s')).toBe('b');
     host(commit('h'));
-    await expect.poll(() => existsSync(join(project, 'seen.flag')), SOON).toBe(true);
+    await expect.poll(() => existsSync(join(project, 'seen.flag'))).toBe(true);
     host('touch go.flag');
-    await expect.poll(() => existsSync(join(project, 'done.flag')), { ...SOON, interval: 2 }).toBe(true);
+    await expect.poll(() => existsSync(join(project, 'done.flag')), { interval: 2 }).toBe(true);
     child.kill('SIGKILL');
     await done;
     expect((await sandbox(['ls'])).stderr).toContain('importing the git work');
@@ -99,7 +98,7 @@ describeOneEngine('git in `sandbox run`', (engine) => {
     const state = 'git branch; git log --format=%s; git stash list';
     const script = `git branch -qD old; git checkout -qb new; ${commit('b')}; echo x >> b; git stash -q; echo ready; read; ${state}; git status -s`;
     const { child, output, done } = start(['run', '--engine', engine, '--', 'bash', '-c', script]);
-    await expect.poll(() => output.stdout, SOON).toBe('ready\n');
+    await expect.poll(() => output.stdout).toBe('ready\n');
     expect(await sandbox(['rollback', '--yes'])).toMatchObject({ status: 0 });
     child.stdin.end('\n');
     expect([(await done).stdout, host(state)]).toEqual(['ready\n* main\n  old\nfirst\n', '* main\n  old\nfirst']);

@@ -95,7 +95,7 @@ describe('the proxy', () => {
     const { connect } = await hostSide({ ask: (_, signal) => new Promise(() => signals.push(signal)) });
     const socket = connect();
     socket.write('CONNECT new.test:443 HTTP/1.1\r\n\r\n');
-    await vi.waitUntil(() => signals[0]);
+    await expect.poll(() => signals[0]).toBeDefined();
     socket.destroy();
     await expect.poll(() => signals[0].aborted).toBe(true);
   });

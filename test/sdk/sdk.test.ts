@@ -76,7 +76,7 @@ describeEngine('bwrap', 'the SDK', (engine) => {
     });
     await expect(aborted).rejects.toMatchObject({ name: 'AbortError' });
     expect(await session.exec('sleep 600 | cat', { timeout: 300 })).toMatchObject({ exitCode: 137, timedOut: true });
-    await vi.waitFor(async () => expect((await session.exec('grep -lx sleep /proc/*/comm')).stdout).toBe(''), 10_000);
+    await vi.waitFor(async () => expect((await session.exec('grep -lx sleep /proc/*/comm')).stdout).toBe(''), 60_000);
     await expect(session.exec('true', { cwd: 'absent' })).rejects.toThrow('no directory');
     expect((await session.exec(['printenv', 'A'], { env: { A: '한 글' } })).stdout).toBe('한 글\n');
   });

@@ -88,11 +88,20 @@ describeEngine('bwrap', 'sessions', (engine) => {
     expect(ran(place.project)).toBe('one\none\n');
   });
 
-  test('a question is denied after its time, and withdrawn when its command is interrupted', async () => {
-    const place = workspace({ ...DROPDB, 'sandbox.yaml': 'approvalSeconds: 3\n' });
+  test('a question is denied after its time', async () => {
+    const place = workspace({ ...DROPDB, 'sandbox.yaml': 'approvalSeconds: 1\n' });
     const { exec, row } = await detached(place, engine);
     expect((await exec('dropdb late')).stderr).toContain('did not answer in time');
-    await exec(`sh -c 'trap : TERM; exec dropdb gone' & sleep 0.5; kill $!; wait`);
+    expect([(await row()).approvals, ran(place.project)]).toEqual([[], '']);
+  });
+
+  test('a question is withdrawn when its command is interrupted', async () => {
+    const place = workspace(DROPDB);
+    const { exec, row, question } = await detached(place, engine);
+    const held = exec(`sh -c 'trap : TERM; exec dropdb gone' & until [ -e go ]; do sleep 0.05; done; kill $!; wait`);
+    await question();
+    writeFiles(place.project, { go: '' });
+    await held;
     await until(async () => expect((await place.sandbox(['log', '--json'])).stdout).toContain('"withdrawn"'));
     expect([(await row()).approvals, ran(place.project)]).toEqual([[], '']);
   });

@@ -22,6 +22,7 @@ async function inside(engine, files = {}) {
 
 const answer = async (screen, keys) => {
   const shown = await screen.sees('then Enter: ');
+  // Keys that come just after a question are dropped.
   await sleep(900);
   screen.type(keys);
   return shown;
@@ -33,9 +34,8 @@ describeEachEngine('a terminal', (engine) => {
     screen.type('stty size\r');
     await screen.sees('40 100');
     screen.pty.resize(77, 33);
-    screen.type('until [ "$(stty size)" = "33 77" ]; do sleep 0.1; done; echo re""sized; sleep 600\r');
+    screen.type(`until [ "$(stty size)" = "33 77" ]; do sleep 0.1; done; (echo re""sized; exec sleep 600)\r`);
     await screen.sees('resized');
-    await sleep(300);
     screen.type('\x03');
     await screen.sees('inside> ');
     screen.type(`printf '\\e[?1049h\\e[?25l\\e[?1003h'; kill -9 $$\r`);
@@ -51,7 +51,7 @@ describeEachEngine('a terminal', (engine) => {
     screen.type('\x1a');
     await screen.sees('Stopped');
     screen.type('fg; echo "status $?"\r');
-    await sleep(1000);
+    await screen.takenByJob();
     screen.type('more\r');
     await screen.sees('got more');
     expect(await screen.sees('status 5')).not.toContain('Stopped');
@@ -117,8 +117,10 @@ describeEngine('bwrap', 'a terminal', (engine) => {
 
   test('is the input of a command whose output is piped', async () => {
     const screen = terminal(workspace());
-    screen.type(`sandbox run --engine ${engine} -- sh -c 'test -t 0 && ! test -t 1 && cat' | tr a-z A-Z\r`);
-    await sleep(500);
+    screen.type(
+      `sandbox run --engine ${engine} -- sh -c 'test -t 0 && ! test -t 1 && echo re""ady >&2 && cat' | tr a-z A-Z\r`,
+    );
+    await screen.sees('ready');
     screen.type('typed\r\x04');
     await screen.sees('TYPED');
     await screen.sees('host> ');

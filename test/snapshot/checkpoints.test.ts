@@ -115,7 +115,7 @@ test('the timer takes a checkpoint only when something has changed, and none whi
   await sleep(150);
   expect(kinds()).toEqual(['start']);
   resume();
-  await expect.poll(kinds, { timeout: 20_000 }).toEqual(['start', 'timer']);
+  await expect.poll(kinds).toEqual(['start', 'timer']);
   await end();
 });
 
