@@ -29,6 +29,8 @@ export interface Answer {
   refusal?: string;
   /** What the host made of the verdict: it reviews or blocks an allowed exec whose harm it could not undo. */
   action?: Action;
+  /** Files of this many bytes in all could be saved now. */
+  savableBytes?: number;
 }
 
 const whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));

@@ -38,6 +38,8 @@ export interface Checkpoints {
   beforeDestructive(command: Command): Promise<Endangered>;
   /** What the command could destroy at these paths of the project, and no checkpoint could save. It saves nothing. */
   unsavable(command: Command, paths: readonly string[]): Promise<Endangered>;
+  /** Files of this many bytes in all could surely be saved. Zero when the store's disk is nearly full. */
+  savableBytes(): number;
   /** Resolves once no checkpoint is under way. None starts until the function that it gives is called. */
   pause(): Promise<() => void>;
   /**
@@ -51,6 +53,7 @@ export interface Checkpoints {
 const WALKS = { most: 5, regainedEveryMs: 5000, longMs: 150 };
 /** Once a session has added more than `maxSnapshotBytes` to the store, timed checkpoints skip files larger than this. */
 const TIMER_FILE_BYTES = 1 << 20;
+const AMPLE_ROOM_BYTES = 1 << 30;
 const CAUSE_LENGTH = 200;
 
 function isSame(a: Snapshot, b: Snapshot): boolean {
@@ -89,6 +92,14 @@ class LiveCheckpoints implements Checkpoints {
     const { oversize } = await this.first;
     const unsaved = await this.recorder.wouldLeaveOut(paths.map(toRaw));
     return endangeredBy(command, this.options.record.project, unsaved, oversize);
+  }
+
+  savableBytes(): number {
+    const { store, start } = this.recorder;
+    const { maxFileBytes, maxBytes, output } = start.scope!;
+    return store.room() < AMPLE_ROOM_BYTES
+      ? 0
+      : Math.min(AMPLE_ROOM_BYTES / 4, maxFileBytes, maxBytes, output?.maxFileBytes ?? Infinity);
   }
 
   /** Returns the paths that the checkpoint could not save. */

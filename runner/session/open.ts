@@ -89,6 +89,7 @@ async function acquire(
     env: settings.env,
     checkpoint: (argv, at) => checkpoints.beforeDestructive({ argv, cwd: at }),
     unsavable: (argv, at, paths) => checkpoints.unsavable({ argv, cwd: at }, paths),
+    savableBytes: () => checkpoints.savableBytes(),
     answer: (answer) => container?.inside.answer(answer),
     onVerdict: (entry) => options.onVerdict?.(entry),
     onFailure: (why) => void container?.inside.fail(new SandboxError(why)),

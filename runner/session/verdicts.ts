@@ -16,6 +16,7 @@ export interface VerdictOptions {
   env: Record<string, string>;
   checkpoint(argv: string[], cwd: string): Promise<Endangered>;
   unsavable(argv: string[], cwd: string, paths: readonly string[]): Promise<Endangered>;
+  savableBytes(): number;
   answer(answer: Answer): void;
   onVerdict(entry: CommandEntry): void;
   onFailure(reason: string): void;
@@ -106,7 +107,8 @@ export function handleVerdicts(options: VerdictOptions): (event: GateEvent) => v
       return verdict.reason;
     });
     log([entryOf({ ...exec, verdict }, outcome)]);
-    return { id, refusal, action: verdict.action };
+    const savableBytes = verdict.disposables && !refusal ? options.savableBytes() : undefined;
+    return { id, refusal, action: verdict.action, savableBytes };
   }
 
   async function hold(held: Held): Promise<void> {

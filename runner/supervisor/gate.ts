@@ -14,6 +14,7 @@ import { pendingInterrupt, processState, ptraceScope, readLink } from './linux/p
 import { redirectToScript, SHELL } from './linux/redirect.js';
 import { holdExecs, type ExecCall, type Listener } from './linux/seccomp.js';
 import { refusalScript, refusalText } from './refusal.js';
+import type { SmallFiles } from './small-files.js';
 
 const { E2BIG, EACCES, EPERM } = constants.errno;
 const REPORT_MS = 50;
@@ -61,6 +62,7 @@ export class Gate {
   constructor(
     denySetuid: boolean,
     private readonly judge: Judge,
+    private readonly smallFiles: SmallFiles,
     private readonly emit: (event: InsideEvent) => void,
   ) {
     if (ptraceScope() > 1) throw new Error('the kernel hides every command from it. Set kernel.yama.ptrace_scope=1.');
@@ -72,7 +74,8 @@ export class Gate {
   }
 
   /** Lets a held exec run, or refuses it, as the host has decided. */
-  answer({ id, refusal, action }: Answer): void {
+  answer({ id, refusal, action, savableBytes }: Answer): void {
+    if (savableBytes !== undefined) this.smallFiles.noteSavable(savableBytes);
     const held = this.held.get(id);
     this.held.delete(id);
     if (!held || !this.listener.isWaiting(held.call)) return;
@@ -134,7 +137,8 @@ export class Gate {
 
   private enforce(call: ExecCall, argv: string[], cwd: string, verdict: Verdict, elapsed: number): void {
     const approved = verdict.action === 'review' && this.ancestry.isApproved(call.pid, verdict, argv);
-    const runs = approved || (verdict.action === 'allow' && !verdict.undoable && !verdict.disposables);
+    const mayLackCopy = verdict.disposables !== undefined && !this.smallFiles.fit(verdict.disposables);
+    const runs = approved || (verdict.action === 'allow' && !verdict.undoable && !mayLackCopy);
     // Let the exec go first, so that it runs while we do the bookkeeping.
     if (runs) this.listener.proceed(call);
     const exec = this.describe(call, argv, cwd, verdict, elapsed);

@@ -12,6 +12,7 @@ import { startCommand } from './commands.js';
 import { freeze, thaw } from './freeze.js';
 import { Gate } from './gate.js';
 import { makeJudge, type Judge } from './judge.js';
+import { SmallFiles } from './small-files.js';
 import { reapChildren } from './linux/children.js';
 import { exitNow, hardenInit } from './linux/init.js';
 import { openRelays } from './relays.js';
@@ -84,7 +85,12 @@ export class Supervisor {
     try {
       this.gate?.flush();
       this.session = { project: setup.project, judge: makeJudge(setup), events };
-      this.gate ??= new Gate(setup.denySetuid, (...exec) => this.session!.judge(...exec), this.emit);
+      this.gate ??= new Gate(
+        setup.denySetuid,
+        (...exec) => this.session!.judge(...exec),
+        new SmallFiles(() => this.session!.project),
+        this.emit,
+      );
     } catch (error) {
       return void events.write(jsonFrame({ type: 'failed', reason: messageOf(error) }));
     }

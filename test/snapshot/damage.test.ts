@@ -71,6 +71,13 @@ describeEngine('bwrap', 'with the store on a disk that fills up', () => {
     expect(stdout).toBe('0 b old\n0 b old\n0 b new\n0 b old\n');
   });
 
+  test('build output for which there is no room is not removed unasked', async () => {
+    const p = project({}, { git: false });
+    await p.sessionOnHost('true');
+    const script = 'mkdir dist; echo x >a.log; rm a.log; echo $?; head -c 14M /dev/zero >dist/x; rm -r dist; echo $?';
+    expect(onSmallDisk(p, `sandbox run --engine bwrap -- sh -c '${script}'`).stdout).toBe('0\n126\n');
+  });
+
   test('prune deletes what no session needs, and says that it could not repack', async () => {
     const p = project({}, { git: false });
     p.sh('head -c 1M /dev/urandom >gone');
