@@ -1,5 +1,5 @@
 # What kind a path is. Masks, build contexts, read-only mounts, warnings, worktrees and the rules all read this file.
-# Each list is words with spaces between them. In a name, * stands for any text.
+# Each list is words with spaces between them. In a name, * stands for any text, and + for one word.
 
 secret:
   # Masked when git ignores them. The rules also stop commands that read or send them.
@@ -11,9 +11,9 @@ secret:
   oftenShared: >-
     *.pem *.keystore *.tfvars *.tfstate .envrc .npmrc credentials secret.json secret.yml secret.yaml secret.toml
   # Never secret, whatever else matches.
-  public: '*.pub'
+  public: id_*.pub
   # Meant to be shared. With no repository to ask, these are not masked.
-  templates: '*[.-]{example,sample,template,dist}{,.*} {example,sample}.*'
+  templates: '*[.-]{example,sample,template,dist}{,.+} {example,sample}.+'
   # Files of NAME=VALUE lines. Their masks keep the names.
   variables: .env .env.* .envrc .envrc.* *.env .dev.vars*
   # Masked or not, an image's build gets these only when its Dockerfile names them.
@@ -33,7 +33,7 @@ secret:
     ~/Library/Application%20Support/Google/Chrome/ /etc/shadow /etc/gshadow /etc/ssh/*_key /proc/*/environ
     /var/run/secrets/ /run/secrets/
   lookAlikes: >-
-    *.example *.sample *.template *.dist *.defaults *.schema *.md *.ts *.js example.env sample.env .env.test
+    *.pub *.example *.sample *.template *.dist *.defaults *.schema *.md *.ts *.js example.env sample.env .env.test
     known_hosts* authorized_keys ~/.ssh/config *public* .github/ node_modules/ testdata/ fixtures/
   folders: ~/.aws ~/.kube ~/.docker
 

@@ -173,7 +173,7 @@ rules:
       - npm|pnpm|yarn|bun uninstall|remove|rm|un ... agent-sandbox
       - pkill|killall ... sandbox|*sandbox.cjs*|agent-sandbox
       - { effect: write|overwrite|move|delete|delete-tree, path: ~/.local/state/sandbox/ ~/.config/sandbox/ /.sandbox/ }
-      - { effect: delete|delete-tree|move, path: ~/.claude/settings.json ~/.codex/hooks.json ~/.cursor/hooks.json }
+      - { effect: delete|delete-tree|move, path: $installed-hooks }
     unless: [sandbox|agent-sandbox --help|-h|--dry-run]
     examples:
       match:
@@ -182,6 +182,7 @@ rules:
           npx agent-sandbox hooks uninstall,
           node dist/sandbox.cjs trust,
           rm -rf ~/.local/state/sandbox,
+          rm ~/.gemini/settings.json,
         ]
       pass: [sandbox hooks status, sandbox diff, cat ~/.config/sandbox/config.yaml]
 
@@ -192,5 +193,11 @@ rules:
       - { effect: write|overwrite|move|delete|delete-tree, place: project|outside, path: $agent-hooks ./sandbox.yaml }
       - { command: claude --settings, containing: 'disableAllHooks": ?true' }
     examples:
-      match: ["echo '{}' > ~/.claude/settings.json", rm sandbox.yaml, sed -i /hooks/d .claude/settings.local.json]
+      match:
+        [
+          "echo '{}' > ~/.claude/settings.json",
+          rm sandbox.yaml,
+          echo x > .claude/settings.dev.json,
+          sed -i /hooks/d .claude/settings.local.json,
+        ]
       pass: [cat .claude/settings.json, echo x > .claude/commands/review.md]

@@ -53,6 +53,8 @@ export interface HookAgent {
   title: string;
   /** Its names on PATH. */
   programs: string[];
+  /** Where our hook goes, unless a variable moves the agent's directory. The rules block its removal. */
+  installedAt: string;
   /**
    * The files that set or switch off its hooks: in a project, or under `~/`. The build adds them to the kinds of
    * `policies/paths.yaml`, so that they are read-only inside and the rules review a change to one.

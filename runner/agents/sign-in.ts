@@ -4,9 +4,12 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import * as v from 'valibot';
+import { debug } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import { isWithin, readText, unlessMissing } from '../common/files.js';
 import { packageFile } from '../common/package-files.js';
+import { Damage, parseStored } from '../common/stored.js';
 import type { Host } from '../host/host.js';
 import { builtInEngine, engineHas } from '../engine/table.js';
 import { projectKey } from '../state/projects.js';
@@ -18,11 +21,9 @@ const BROKERED = /^(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|GOOGLE|OPENROUTER)
 function readCredentials(home: string, file: string): string | undefined {
   const path = unlessMissing(() => realpathSync(join(home, file)));
   const text = path && isWithin(path, home) ? readText(path) : undefined;
-  try {
-    return Object.keys(JSON.parse(text ?? '{}') as object).length > 0 ? text : undefined;
-  } catch {
-    return undefined;
-  }
+  const stored = parseStored(file, text ?? '{}', v.record(v.string(), v.unknown()));
+  if (stored instanceof Damage) debug(stored.describe('It counts as no login.'));
+  return stored instanceof Damage || Object.keys(stored).length === 0 ? undefined : text;
 }
 
 /** Returns the text of the agent's credentials file, if it is one that keeps such a file. */

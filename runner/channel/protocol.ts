@@ -13,6 +13,7 @@ export interface Setup {
   model: boolean;
   /** Files made inside belong to root on the host, where a setuid one would be a way in. */
   denySetuid: boolean;
+  debug?: boolean;
 }
 
 /** The `prepare` call, once the snapshot is safe. */
@@ -70,6 +71,7 @@ export const Holders = v.array(v.object({ index: whole, pid: whole, command: v.s
 export const InsideEvent = v.variant('type', [
   v.object({ type: v.literal('ready') }),
   v.object({ type: v.literal('failed'), reason: v.string() }),
+  v.object({ type: v.literal('debug'), line: v.string() }),
   v.object({ type: v.literal('judged'), execs: v.array(Judged) }),
   /** An exec waits for a checkpoint or a person. `parents` starts with the nearest. */
   v.object({ type: v.literal('held'), id: whole, exec: Judged, argv: texts, parents: texts }),

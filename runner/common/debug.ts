@@ -25,7 +25,15 @@ export function withoutSecrets(line: string): string {
     .replace(/:\/\/[^\s/]*@/g, '://[redacted]@');
 }
 
+let forward: ((line: string) => void) | undefined;
+
+/** For the supervisor, whose stderr nobody reads: its lines go to the host, which hides the secrets in them. */
+export function sendDebugTo(sink: typeof forward): void {
+  forward = sink;
+}
+
 export function debug(line: string): void {
+  forward?.(line);
   if (!isDebugging) return;
   try {
     writeSync(2, `sandbox debug: ${printable(withoutSecrets(line))}\n`);

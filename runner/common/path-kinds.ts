@@ -11,7 +11,6 @@ export interface RunByHost {
   when: string;
   paths: string;
   unprompted?: boolean;
-  agentHooks?: boolean;
   inDependencies?: boolean;
 }
 
@@ -19,12 +18,13 @@ export interface RunByHost {
 export interface PathLists {
   secret: Record<SecretList, string>;
   runByHost: RunByHost[];
-  agentHooksInHome: string;
+  /** For the rules alone. The build makes these of what each agent declares. */
+  agents: { hookFiles: string; installedHooks: string };
   dependency: Record<'directories' | 'neededInWorktree' | 'disposable', string>;
 }
 
 const ANY_TEXT = '[^/\\0]*';
-const SYNTAX: Record<string, string> = { '*': ANY_TEXT, '{': '(?:', '}': ')', ',': '|' };
+const SYNTAX: Record<string, string> = { '*': ANY_TEXT, '+': '\\w+', '{': '(?:', '}': ')', ',': '|' };
 
 const wordsOf = (list: string): string[] => list.trim().split(/\s+/);
 const translate = (pattern: string): string =>
@@ -101,14 +101,14 @@ export class PathKinds {
 
   /** The named lists that rules refer to, such as `$secrets`. */
   listsForRules(): Record<string, string> {
-    const { secret, runByHost, agentHooksInHome } = this.lists;
-    const hooks = runByHost.flatMap(({ agentHooks, paths }) => (agentHooks ? [paths] : []));
+    const { secret, agents } = this.lists;
     const lists = {
       secrets: `${secret.names} $home-secrets !$not-secrets`,
       'home-secrets': secret.inHome,
-      'not-secrets': `${secret.public} ${secret.lookAlikes}`,
+      'not-secrets': secret.lookAlikes,
       'secret-folders': secret.folders,
-      'agent-hooks': [...hooks, agentHooksInHome].join(' '),
+      'agent-hooks': agents.hookFiles,
+      'installed-hooks': agents.installedHooks,
     };
     return Object.fromEntries(Object.entries(lists).map(([name, list]) => [name, wordsOf(list).join(' ')]));
   }

@@ -54,7 +54,7 @@ export function readStored<T>(path: string, schema: v.GenericSchema<unknown, T>)
 export function readCache<T>(path: string, schema: v.GenericSchema<unknown, T>): T | undefined {
   const stored = readStored(path, schema);
   if (!(stored instanceof Damage)) return stored;
-  debug(stored.describe('It is only a cache.'));
+  debug(stored.describe('It counts as absent.'));
   return undefined;
 }
 

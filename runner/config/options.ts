@@ -17,7 +17,7 @@ export const variablesOption = v.record(
   v.optional(v.pipe(textOption, v.maxLength(MAX_VALUE_LENGTH, 'is over 128 KB, the most that a variable can hold'))),
 );
 
-const bytes = v.optional(v.pipe(between(1, Number.MAX_SAFE_INTEGER), v.integer('must be a whole number')));
+const bytes = v.optional(v.pipe(between(1, Number.MAX_SAFE_INTEGER), v.transform(Math.floor)));
 
 export const settingOptions = {
   ...v.omit(settingsSchema, [

@@ -6,7 +6,7 @@ import { checked, jsonFrame, jsonOf, readFrames } from '../channel/frames.js';
 import type { InsideNetwork } from '../channel/inside.js';
 import { connectLink } from '../channel/link.js';
 import { Holders, InsideEvent, type Answer, type Preparation, type Setup } from '../channel/protocol.js';
-import { ignoring } from '../common/debug.js';
+import { debug, ignoring, isDebugging } from '../common/debug.js';
 import { SandboxError } from '../common/errors.js';
 import type { Holder, Watched } from '../common/processes/holders.js';
 import { printable } from '../common/text.js';
@@ -48,6 +48,7 @@ export function connectInside(container: Container, setup: Setup, onEvent: (even
       const event = checked(InsideEvent, jsonOf(frame));
       if (event.type === 'ready') onReady();
       else if (event.type === 'failed') throw new SandboxError(`the gate could not start: ${event.reason}`);
+      else if (event.type === 'debug') debug(`inside: ${event.line}`);
       else if (event.type === 'connection') listeners.get(event.port)?.(link.open(`accept/${event.id}`));
       else onEvent(event);
       // Accepting a connection sends frames that flow control does not count, so a flood of them must wait here.
@@ -89,7 +90,7 @@ export function connectInside(container: Container, setup: Setup, onEvent: (even
     void lost.then(reject);
   });
   ready.catch(ignoring('a container may be stopped before anyone waits for it'));
-  events.write(jsonFrame(setup));
+  events.write(jsonFrame({ ...setup, debug: isDebugging }));
 
   return {
     ready,

@@ -52,9 +52,9 @@ export class LiveSession {
   }
 
   /** Starts what runs in the background until `close`. */
-  begin(release: () => void): void {
+  begin(...releases: (() => void)[]): void {
     const { container } = this.parts;
-    this.releases = [release, container.watchMasks((path) => void this.onUnmasked(path))];
+    this.releases = [...releases, container.watchMasks((path) => void this.onUnmasked(path))];
     container.git.watch();
   }
 

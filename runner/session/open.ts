@@ -29,15 +29,15 @@ export interface OpenOptions extends SessionRequest {
 type Release = () => unknown;
 
 export async function openSession(options: OpenOptions): Promise<LiveSession> {
-  sendNoticesTo(options.reporter);
-  const prepared = await prepareSession(options);
-  options.onAcquire?.();
-  const releases: Release[] = [];
+  const stopNotices = sendNoticesTo(options.reporter);
+  const releases: Release[] = [stopNotices];
   try {
+    const prepared = await prepareSession(options);
+    options.onAcquire?.();
     const parts = await acquire(options, prepared, (release) => releases.push(release));
     await makeReady(options, prepared, parts);
     const session = new LiveSession(parts);
-    session.begin(await serveControl(parts.record.id, session));
+    session.begin(stopNotices, await serveControl(parts.record.id, session));
     return session;
   } catch (error) {
     for (const release of releases.reverse())

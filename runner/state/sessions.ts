@@ -61,14 +61,9 @@ function readRecord(directory: string): SessionRecord | undefined {
   return readOrReport(join(directory, 'session.json'), sessionSchema, advice);
 }
 
-/** Undefined for a damaged record too, so ask `hasRecord` before deleting anything of the session's. */
+/** Undefined for a damaged record too, so it is no reason to delete anything of the session's. */
 export function readSession(id: string): SessionRecord | undefined {
   return readRecord(sessionPath(id));
-}
-
-/** Whether the session has a record, whole or damaged. */
-export function hasRecord(id: string): boolean {
-  return existsSync(sessionPath(id, 'session.json'));
 }
 
 export function saveSession(record: SessionRecord): void {

@@ -6,6 +6,7 @@ import { jsonFrame, jsonOf, readFrames } from '../channel/frames.js';
 import { answering, nextMessage, serveLink } from '../channel/link.js';
 import type { Answer, InsideEvent, Preparation, Setup } from '../channel/protocol.js';
 import { commandHandlers } from '../channel/serve-command.js';
+import { sendDebugTo } from '../common/debug.js';
 import { EXIT_FAILURE, messageOf } from '../common/errors.js';
 import { findHolders } from '../common/processes/holders.js';
 import { startCommand } from './commands.js';
@@ -85,6 +86,7 @@ export class Supervisor {
     try {
       this.gate?.flush();
       this.session = { project: setup.project, judge: makeJudge(setup), events };
+      sendDebugTo(setup.debug ? (line) => this.emit({ type: 'debug', line }) : undefined);
       this.gate ??= new Gate(
         setup.denySetuid,
         (...exec) => this.session!.judge(...exec),

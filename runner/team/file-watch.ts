@@ -29,7 +29,7 @@ const watchedSchema = v.object({
   variables: v.array(v.string()),
   /** Each path's fingerprint as the session started; '' if it was absent. */
   marks: v.record(v.string(), v.string()),
-  /** The files to review. Set once the session has ended. */
+  /** The files to review. Set once the session has ended. The key's name is part of the stored format. */
   doubted: v.optional(v.array(v.string())),
 });
 type Watched = v.InferOutput<typeof watchedSchema>;

@@ -12,10 +12,11 @@ const PATHS = 'paths.yaml';
 
 function withAgentHooks(lists: PathLists): PathLists {
   const files = HOOK_AGENTS.flatMap(({ hookFiles }) => hookFiles);
-  const inHome = files.filter((file) => file.startsWith('~/'));
-  const paths = files.filter((file) => !inHome.includes(file)).join(' ');
-  const hooks = { when: 'on starting an agent', unprompted: true, agentHooks: true, paths };
-  return { ...lists, runByHost: [hooks, ...lists.runByHost], agentHooksInHome: inHome.join(' ') };
+  // A pattern, or a file in the home, cannot be mounted read-only.
+  const paths = files.filter((file) => !/^~|\*/.test(file)).join(' ');
+  const hooks = { when: 'on starting an agent', unprompted: true, paths };
+  const installedHooks = HOOK_AGENTS.map(({ installedAt }) => installedAt).join(' ');
+  return { ...lists, runByHost: [hooks, ...lists.runByHost], agents: { hookFiles: files.join(' '), installedHooks } };
 }
 
 /** Turns `policies/` into JSON, so that no YAML is read at run time. */

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { HOOK_AGENTS } from '../../runner/agents/registry.js';
 import { pathKinds } from '../../runner/common/path-kinds.js';
 import { busyProject } from '../classifier/fixture.js';
 import { workspace, writeFiles } from '../support/cli.js';
@@ -16,6 +18,27 @@ test.each(['prod.env', 'putty.ppk', '.vault-token', '.dev.vars', 'secrets.toml',
 
 test.each(['id_rsa.pub', 'environment.ts', 'token-usage.md', 'keyboard'])('%s is not masked', (name) => {
   expect(pathKinds().isSecret(name)).toBe(false);
+});
+
+test('a template has at most one word after its mark', () => {
+  const names = [
+    '.env.example',
+    'secrets.sample.yml',
+    'example.env',
+    'api.example.com.key',
+    'example.com.key',
+    'web-dist.prod.env',
+  ];
+  expect(names.filter((name) => pathKinds().isListed('templates', name))).toEqual(names.slice(0, 3));
+  expect(pathKinds().isSecret('.env.pub')).toBe(true);
+});
+
+test.each(HOOK_AGENTS)('removing the hook of $name from where it is installed is blocked', (agent) => {
+  vi.stubEnv('HOME', '/home/me');
+  for (const name of Object.keys(process.env)) if (/_(HOME|DIR)$/.test(name)) vi.stubEnv(name, '');
+  const installed = join(agent.directory(), agent.target.file).replace('/home/me', '~');
+  vi.unstubAllEnvs();
+  expect(judge(`rm ${installed}`)).toMatchObject({ action: 'block', rule: 'guard.tamper' });
 });
 
 test('a worktree needs packages and local settings, and not what a build makes', () => {

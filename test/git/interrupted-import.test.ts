@@ -17,6 +17,15 @@ describeEngine('bwrap', 'an import', (engine) => {
     expect(host('git fsck --strict --no-dangling; git show HEAD:b')).toBe('b');
   });
 
+  test('that was cut short between the two writes of a stash brings it once', async () => {
+    const { open, host, state } = gitWorkspace();
+    const git = await open();
+    await git.inside('echo x >>a.txt; git stash -qm draft');
+    host(`cp ${state}/sessions/${git.id}/git/private-0/logs/refs/stash .git/logs/refs/`);
+    await git.finish();
+    expect(host('git stash list --format=%s')).toBe('On main: draft');
+  });
+
   test('checks again at the end what it brought earlier', async () => {
     const { open, host } = gitWorkspace();
     const git = await open();

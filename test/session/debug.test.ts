@@ -1,8 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { withoutSecrets } from '../../runner/common/debug.js';
-import { workspace, writeFiles } from '../support/cli.js';
+import { BIN, workspace, writeFiles } from '../support/cli.js';
 
 const GIT_CALL = /^sandbox debug: git \S+.* at .*: exit 0 in \d+\.\d ms$/m;
 const env = { SANDBOX_DEBUG: '1' };
@@ -15,6 +16,13 @@ test('git calls and ignored errors go to stderr, and only when asked for', async
   expect(stderr).toMatch(GIT_CALL);
   expect(stderr).toMatch(/^sandbox debug: ignored, as the cache of parsed settings only saves time: ENOTDIR/m);
   expect((await run('bwrap', 'true', { env: { SANDBOX_DEBUG: '0' } })).stderr).not.toContain('sandbox debug');
+});
+
+test('what the supervisor ignores is logged on the host', async () => {
+  const { root, home, project, env: base } = workspace();
+  const script = `printf '' | script -qec "${process.execPath} ${BIN} run --engine bwrap -- true >/dev/null 2>${root}/log" /dev/null`;
+  execFileSync('sh', ['-c', script], { cwd: project, env: { ...base, ...env, HOME: home } });
+  expect(readFileSync(join(root, 'log'), 'utf8')).toMatch(/^sandbox debug: inside: ignored, as /m);
 });
 
 test('no secret is logged, even where a path holds it', async () => {

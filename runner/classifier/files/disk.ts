@@ -19,7 +19,7 @@ import { withoutMarks } from '../shell/holes.js';
 const MAX_GLOB_ENTRIES = 20_000;
 
 /** Undefined when the system refuses the look, for whatever reason. An error with no code is a fault of ours. */
-function attempt<T>(look: () => T): T | undefined {
+function unlessRefused<T>(look: () => T): T | undefined {
   try {
     return look();
   } catch (error) {
@@ -28,17 +28,19 @@ function attempt<T>(look: () => T): T | undefined {
   }
 }
 
-export const status = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
+export const status = (path: string): Stats | undefined =>
+  unlessRefused(() => statSync(path, { throwIfNoEntry: false }));
 export const linkStatus = (path: string): Stats | undefined =>
-  attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  unlessRefused(() => lstatSync(path, { throwIfNoEntry: false }));
 export const exists = (path: string): boolean => linkStatus(path) !== undefined;
-export const entries = (path: string): Dirent[] => attempt(() => readdirSync(path, { withFileTypes: true })) ?? [];
+export const entries = (path: string): Dirent[] =>
+  unlessRefused(() => readdirSync(path, { withFileTypes: true })) ?? [];
 export const isGlob = (path: string): boolean => /[*?[]/.test(path);
 
 /** The first bytes of a regular file. */
 export function head(path: string): string | undefined {
   if (!status(path)?.isFile()) return undefined;
-  return attempt(() => {
+  return unlessRefused(() => {
     const buffer = Buffer.allocUnsafe(128);
     const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
@@ -54,7 +56,7 @@ export function readSource(path: string): string | undefined {
   const found = status(path);
   if (!found?.isFile()) return undefined;
   if (found.size > MAX_INPUT) throw new LimitError('size');
-  return attempt(() => withoutMarks(new TextDecoder().decode(readFileSync(path))).replaceAll('\r\n', '\n'));
+  return unlessRefused(() => withoutMarks(new TextDecoder().decode(readFileSync(path))).replaceAll('\r\n', '\n'));
 }
 
 /** The paths that a pattern names, or undefined when there are too many to look at. `?` and `[…]` match broadly. */

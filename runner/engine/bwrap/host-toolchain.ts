@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import { closeSync, existsSync, openSync, lstatSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { attempt } from '../../common/debug.js';
 import { isWithin, readText } from '../../common/files.js';
@@ -95,7 +95,9 @@ class ToolchainMounts {
   }
 
   private followLink(link: string): void {
-    const text = attempt('it is not a link', () => readlinkSync(link));
+    const text = attempt('a link that cannot be read leads nowhere', () =>
+      lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(link) : undefined,
+    );
     if (!text?.includes('/') && this.visited.has(dirname(link))) return;
     if (text !== undefined) this.addProgram(resolve(dirname(link), text));
   }

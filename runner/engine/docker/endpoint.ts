@@ -2,24 +2,24 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { attempt } from '../../common/debug.js';
+import * as v from 'valibot';
 import { hasCode, messageOf } from '../../common/errors.js';
-import { readText } from '../../common/files.js';
+import { readCache } from '../../common/stored.js';
 import { printable } from '../../common/text.js';
 import type { Host } from '../../host/host.js';
 
 export type Endpoint = { socket: string } | { problem: string };
 
+const Config = v.object({ currentContext: v.optional(v.string()) });
+const Context = v.object({ Endpoints: v.object({ docker: v.object({ Host: v.string() }) }) });
+
 function contextHost({ env, home }: Host): { name: string; host: string } | undefined {
   const directory = env.DOCKER_CONFIG || join(home, '.docker');
-  const read = (...parts: string[]): unknown =>
-    attempt('the docker command also does without a broken file', () =>
-      JSON.parse(readText(join(directory, ...parts)) ?? ''),
-    );
-  const name = env.DOCKER_CONTEXT || (read('config.json') as { currentContext?: string })?.currentContext;
+  // These hold registry passwords, so a parser's own message must not be logged.
+  const name = env.DOCKER_CONTEXT || readCache(join(directory, 'config.json'), Config)?.currentContext;
   if (!name || name === 'default') return undefined;
-  const meta = read('contexts/meta', createHash('sha256').update(name).digest('hex'), 'meta.json');
-  const host = (meta as { Endpoints?: { docker?: { Host?: string } } })?.Endpoints?.docker?.Host;
+  const meta = join(directory, 'contexts/meta', createHash('sha256').update(name).digest('hex'), 'meta.json');
+  const host = readCache(meta, Context)?.Endpoints.docker.Host;
   return host === undefined ? undefined : { name, host };
 }
 

@@ -7,7 +7,6 @@ import { flushToDisk, unlessMissing } from '../../common/files.js';
 import { printable } from '../../common/text.js';
 import { isRoot } from '../../host/host.js';
 import { GitFiles, stampOf, type FileOwner } from '../files/git-files.js';
-import { parseReflog, type LogEntry } from '../files/reflog.js';
 import {
   isObjectId,
   parseRef,
@@ -175,14 +174,6 @@ export class HostRepository implements Repository {
     return status === 0 ? `ref: ${stdout.toString().trimEnd()}` : this.resolve('HEAD');
   }
 
-  /** Oldest first. */
-  async stash(): Promise<LogEntry[]> {
-    if (!this.usesReftable) return parseReflog(GitFiles.trusted(this.commonDirectory).text(`logs/${this.stashRef}`));
-    if (!(await this.resolve(this.stashRef))) return [];
-    const format = '--format=0 %H %gn <%ge> %ct +0000%x09%gs';
-    return parseReflog(await this.run(['log', '--walk-reflogs', format, this.stashRef, '--'])).reverse();
-  }
-
   /** The id that a revision names, if any. */
   async resolve(revision: string): Promise<string | undefined> {
     const { status, stdout } = await this.ask(['rev-parse', '-q', '--verify', '--end-of-options', revision]);
@@ -256,24 +247,6 @@ export class HostRepository implements Repository {
   flushRefs(names: readonly string[]): void {
     const directories = [this.gitDirectory, ...names.map((name) => dirname(join(this.commonDirectory, name)))];
     for (const directory of new Set(directories)) unlessMissing(() => flushToDisk(directory));
-  }
-
-  async pushStash({ id, name, email, date, message }: LogEntry): Promise<void> {
-    const env = { GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email, GIT_COMMITTER_DATE: `@${date}` };
-    await this.moveRefs([{ name: this.stashRef, to: id, force: true }], {
-      reason: message || 'stash',
-      logged: true,
-      env,
-    });
-  }
-
-  async dropStash(id: string): Promise<void> {
-    const name = this.stashRef;
-    const newestFirst = (await this.stash()).map((entry) => entry.id).reverse();
-    if (!newestFirst.includes(id)) return;
-    if (newestFirst.length === 1) return this.moveRefs([{ name, from: id }], { reason: 'stash dropped' });
-    const locks = [...this.refLocks([name]), join(this.commonDirectory, `logs/${name}.lock`)];
-    await this.run(['reflog', 'delete', '--updateref', '--rewrite', `${name}@{${newestFirst.indexOf(id)}}`], { locks });
   }
 
   async setConfig(key: string, value: string): Promise<void> {

@@ -52,7 +52,7 @@ function start(args: readonly string[], options: GitOptions): ChildProcessWithou
   });
   child.on('close', (status, signal) => done(signal ?? `exit ${status}`));
   child.stdin.on('error', ignoring('git may exit before it has read everything, and its status says why'));
-  if (options.input !== undefined) child.stdin.end(options.input);
+  if (options.input !== undefined) child.stdin.end(options.input.length > 0 ? options.input : undefined);
   return child;
 }
 

@@ -1,6 +1,7 @@
 // The stash is the reflog of one ref, so it is merged entry by entry.
 import type { GitFiles } from '../files/git-files.js';
 import { HostRepository } from '../host/repository.js';
+import { dropHostStash, pushHostStash, readHostStash } from '../host/stash.js';
 import { type Mirror } from '../mirror/mirror.js';
 import { formatReflog, parseReflog, type LogEntry } from '../files/reflog.js';
 import { readPackedRefs, parseRef, swapRef } from '../files/refs.js';
@@ -26,9 +27,9 @@ export function writeStash(files: GitFiles, was: readonly LogEntry[], entries: r
 /** Adds to the host's stash what is new inside. */
 export async function pushStash(mirror: Mirror, entries: readonly LogEntry[]): Promise<void> {
   const host = new HostRepository(mirror);
-  const onHost = idsOf(await host.stash());
+  const onHost = idsOf(await readHostStash(host));
   for (const entry of entries) {
-    if (!onHost.includes(entry.id)) await host.pushStash(entry);
+    if (!onHost.includes(entry.id)) await pushHostStash(host, entry);
     mirror.stash.push(entry.id);
   }
 }
@@ -36,14 +37,14 @@ export async function pushStash(mirror: Mirror, entries: readonly LogEntry[]): P
 /** Drops from the host's stash what was popped or dropped inside. */
 export async function dropStash(mirror: Mirror, inside: readonly LogEntry[]): Promise<void> {
   for (const id of mirror.stash.filter((known) => !idsOf(inside).includes(known))) {
-    await new HostRepository(mirror).dropStash(id);
+    await dropHostStash(new HostRepository(mirror), id);
     mirror.stash = mirror.stash.filter((known) => known !== id);
   }
 }
 
 /** Shows inside what the host has stashed or dropped. */
 export async function pullStash(mirror: Mirror, files: GitFiles, inside: readonly LogEntry[]): Promise<boolean> {
-  const onHost = await new HostRepository(mirror).stash();
+  const onHost = await readHostStash(new HostRepository(mirror));
   const dropped = mirror.stash.filter((id) => !idsOf(onHost).includes(id));
   const added = onHost.filter(({ id }) => !mirror.stash.includes(id));
   if (dropped.length + added.length === 0) return true;

@@ -5,6 +5,7 @@ import { isWithin, unlessMissing } from '../../common/files.js';
 import { formatConfig, settingsForInside, valueOf, withoutCredentials, type Setting } from '../files/config.js';
 import { GitFiles } from '../files/git-files.js';
 import { HostRepository } from '../host/repository.js';
+import { readHostStash } from '../host/stash.js';
 import { withKeptSettings } from './kept-settings.js';
 import { isLinked, worktreeOf, type Repository } from '../host/locate.js';
 import {
@@ -148,7 +149,7 @@ export async function fillPrivateDirectory(mirror: Mirror, context: MirrorContex
     else packed += `${value} ${name}\n`;
   }
   inside.write('packed-refs', packed);
-  const stash = await new HostRepository(mirror).stash();
+  const stash = await readHostStash(new HostRepository(mirror));
   if (stash.length > 0) writeStash(inside, [], stash);
   mirror.stash = stash.map(({ id }) => id);
 

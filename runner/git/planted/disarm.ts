@@ -2,6 +2,7 @@
 // To disarm one is to rename those to `*.untrusted`.
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
+import { attempt, ignoring } from '../../common/debug.js';
 import { isWithin, unlessMissing } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { listSome } from '../../common/text.js';
@@ -28,11 +29,10 @@ export interface Bounds {
 
 /** Where `path` leads from `base`. A symlink before a `..` counts, as it does for git. */
 function destination(base: string, path: string): string {
-  try {
-    return realpathSync.native(path.startsWith('/') ? path : `${base}/${path}`);
-  } catch {
-    return resolve(base, path);
-  }
+  const whole = path.startsWith('/') ? path : `${base}/${path}`;
+  return (
+    attempt('a path that leads nowhere is judged as written', () => realpathSync.native(whole)) ?? resolve(base, path)
+  );
 }
 
 function setAside(files: GitFiles, name: string): string {
@@ -65,7 +65,10 @@ export function disarmPointer(path: string, { project, since, gitDirectories }: 
 export function disarmDirectory(path: string, bounds: Bounds): Promise<string[]> {
   const files = GitFiles.untrusted(bounds.project).at(relative(bounds.project, path));
   // What cannot be read or rewritten, as on a full disk, stops being a repository.
-  return disarmFiles(files, bounds).catch(() => [setAside(files, 'HEAD')]);
+  return disarmFiles(files, bounds).catch((error) => {
+    ignoring('its HEAD is set aside instead')(error);
+    return [setAside(files, 'HEAD')];
+  });
 }
 
 async function disarmFiles(files: GitFiles, { project, since, stores = new Map() }: Bounds): Promise<string[]> {

@@ -7,6 +7,7 @@ import { readOperation } from '../../git/files/operation.js';
 import { isObjectId } from '../../git/files/refs.js';
 import { formatReflog } from '../../git/files/reflog.js';
 import { HostRepository } from '../../git/host/repository.js';
+import { readHostStash } from '../../git/host/stash.js';
 import { CHUNK_BYTES, type ObjectWriter } from '../store/object-writer.js';
 import { encodeTree } from '../store/tree-format.js';
 import { isSettled } from '../walk/scan.js';
@@ -55,7 +56,7 @@ async function readItems(repository: Tracked): Promise<RepositoryState['items']>
     .map(([name, content]) => [name, content.toString('latin1')]);
   const others = {
     HEAD: await host.head(),
-    stash: formatReflog(await host.stash()),
+    stash: formatReflog(await readHostStash(host)),
     operation: operation.length > 0 ? JSON.stringify(operation) : undefined,
   };
   const items = [...refs, ...Object.entries(others).filter((item): item is [string, string] => Boolean(item[1]))];

@@ -7,6 +7,7 @@ import type { GitFiles } from '../../git/files/git-files.js';
 import { OPERATION_DIRECTORIES, readOperation } from '../../git/files/operation.js';
 import { parseReflog } from '../../git/files/reflog.js';
 import { HostRepository } from '../../git/host/repository.js';
+import { pushHostStash } from '../../git/host/stash.js';
 import { NOT_AN_OPERATION } from './capture-git.js';
 import type { GitChange, GitComparer, IndexCopy } from './compare-git.js';
 
@@ -21,7 +22,7 @@ export async function refuseBusyIndex(changes: readonly GitChange[]): Promise<vo
 
 async function restoreStash(host: HostRepository, reflog: string | undefined): Promise<void> {
   await host.moveRefs([{ name: host.stashRef }], REASON);
-  for (const entry of parseReflog(reflog)) await host.pushStash(entry);
+  for (const entry of parseReflog(reflog)) await pushHostStash(host, entry);
 }
 
 function restoreOperation(files: GitFiles, saved = '[]'): void {

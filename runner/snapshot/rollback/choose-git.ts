@@ -68,7 +68,13 @@ export async function chooseGit(
       else if (needed(change).every((oid) => existing.has(oid))) choice.restore.push(change);
       else choice.lost.push(change);
     }
-    commits.push(...(await commitsSince(repository, own, target)));
+    commits.push(
+      ...(await commitsSince(
+        repository,
+        own.filter((change) => !choice.kept.includes(change)),
+        target,
+      )),
+    );
   }
   return { ...choice, commits };
 }

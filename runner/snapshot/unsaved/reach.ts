@@ -1,7 +1,7 @@
 // Which of the files that have no copy a command could destroy. It serves only to spare a person needless questions.
 import { lstatSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import { ignoring } from '../../common/debug.js';
+import { attempt } from '../../common/debug.js';
 import { isWithin } from '../../common/files.js';
 import { ignoredAmong } from '../../git/host/ignored.js';
 import { toText, type RawPath } from '../../common/raw-path.js';
@@ -25,20 +25,16 @@ const EXPANDS = /[$`*?[{]/;
 const GIT_ON_TRACKED =
   /^(reset|checkout|checkout-index|restore|switch|read-tree|rm|mv|stash|branch|tag|reflog|gc|prune|update-ref|push)$/;
 
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    return ignoring('a word of a command need not name a file')(error);
-  }
+function unlessNoFile<T>(read: () => T): T | undefined {
+  return attempt('a word of a command need not name a file', read);
 }
 
 /** The files at, below or above what these words name. */
 function named({ cwd, project, files }: Question, words: readonly string[], follows: boolean): RawPath[] {
   const targets = words.filter(Boolean).flatMap((word) => {
     const path = isAbsolute(word) ? word : `${cwd}/${word}`;
-    const parent = attempt(() => realpathSync.native(dirname(path))) ?? dirname(path);
-    const real = follows || /\/\.?$/.test(word) ? attempt(() => realpathSync.native(path)) : undefined;
+    const parent = unlessNoFile(() => realpathSync.native(dirname(path))) ?? dirname(path);
+    const real = follows || /\/\.?$/.test(word) ? unlessNoFile(() => realpathSync.native(path)) : undefined;
     return [join(parent, basename(path)), ...(real ? [real] : [])];
   });
   return files.filter((file) => {
@@ -63,7 +59,7 @@ const places: Reach = (question) => {
   const [sources, destination = ''] = [operands.slice(0, -1), operands.at(-1)];
   if (question.args.some((arg) => /^-\w*[tT]|^--(target|no-target|parents)/.test(arg))) return writes(question);
   const path = isAbsolute(destination) ? destination : join(question.cwd, destination);
-  const isDirectory = attempt(() => statSync(path).isDirectory());
+  const isDirectory = unlessNoFile(() => statSync(path).isDirectory());
   const replaced = isDirectory ? sources.map((source) => `${destination}/${basename(source)}`) : [destination];
   const moved = basename(question.argv[0]!) === 'mv' ? named(question, sources, false) : [];
   return [...new Set([...moved, ...named(question, replaced, true)])];
@@ -86,7 +82,7 @@ const finds: Reach = (question) => {
   const ending = isPlain ? /^\*?([^*?[\\]+)$/.exec(args[at + 1] ?? '')?.[1] : undefined;
   if (ending === undefined) return below;
   const isDirectory = (file: RawPath): boolean =>
-    attempt(() => lstatSync(join(question.project, toText(file))).isDirectory()) ?? true;
+    unlessNoFile(() => lstatSync(join(question.project, toText(file))).isDirectory()) ?? true;
   return below.filter((file) => toText(file).endsWith(ending) || isDirectory(file));
 };
 
@@ -94,8 +90,8 @@ function scriptOf({ args, cwd }: Question): string | undefined {
   if (args.some((arg) => /^-[a-z]*c[a-z]*$/.test(arg))) return args.join('\n');
   const name = args.find((arg) => !/^[-+]/.test(arg)) ?? '';
   const path = isAbsolute(name) ? name : join(cwd, name);
-  const stats = attempt(() => statSync(path));
-  return stats?.isFile() && stats.size < LONGEST_SCRIPT ? attempt(() => readFileSync(path, 'utf8')) : undefined;
+  const stats = unlessNoFile(() => statSync(path));
+  return stats?.isFile() && stats.size < LONGEST_SCRIPT ? unlessNoFile(() => readFileSync(path, 'utf8')) : undefined;
 }
 
 /**

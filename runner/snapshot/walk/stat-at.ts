@@ -1,4 +1,5 @@
 import { lstatSync } from 'node:fs';
+import { ignoring } from '../../common/debug.js';
 import { hasCode } from '../../common/errors.js';
 import { isAscii, toSystem } from '../../common/raw-path.js';
 import type { Directory } from './directory.js';
@@ -58,6 +59,6 @@ let fast: Promise<StatAt> | undefined;
 /** `statx` from the open directory takes under half of `lstatSync`'s time, once 6 ms have gone on loading it. It needs glibc. */
 export function fastStatAt(): Promise<StatAt> {
   if (process.platform !== 'linux') return Promise.resolve(nodeStatAt);
-  fast ??= loadStatx().catch(() => nodeStatAt);
+  fast ??= loadStatx().catch((error) => ignoring("Node's own lstat serves too")(error) ?? nodeStatAt);
   return fast;
 }

@@ -38,7 +38,7 @@ const { EINVAL, ENOENT, EINTR } = constants.errno;
 function install(denySetuid: boolean): number {
   const architecture = thisArchitecture();
   const filter = compileFilter(architecture, denySetuid);
-  const attempt = (flags: number): number =>
+  const install = (flags: number): number =>
     libc.syscall(
       architecture.syscalls.seccomp,
       SET_MODE_FILTER,
@@ -46,9 +46,9 @@ function install(denySetuid: boolean): number {
       words([BigInt(filter.length / 8), addressOf(filter)]),
     );
   must(libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 'dropping new privileges');
-  const fd = attempt(FLAGS.waitKillable);
+  const fd = install(FLAGS.waitKillable);
   // Before Linux 5.19 any signal interrupts a held exec.
-  return must(fd < 0 && errno() === EINVAL ? attempt(0) : fd, 'installing the seccomp filter (Linux 5.9 or later)');
+  return must(fd < 0 && errno() === EINVAL ? install(0) : fd, 'installing the seccomp filter (Linux 5.9 or later)');
 }
 
 /**

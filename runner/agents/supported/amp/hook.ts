@@ -28,6 +28,7 @@ export const amp: HookAgent = {
   name: 'amp',
   title: 'Amp',
   programs: ['amp'],
+  installedAt: '~/.config/amp/plugins/sandbox.ts',
   hookFiles: ['.amp/plugins', '~/.config/amp/plugin*/'],
   directory: () => configDirectory('amp'),
   target: { file: 'plugins/sandbox.ts', source },

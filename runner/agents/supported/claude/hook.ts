@@ -9,7 +9,14 @@ export const claude: HookAgent = {
   name: 'claude',
   title: 'Claude Code',
   programs: ['claude'],
-  hookFiles: ['.claude/settings.json', '.claude/settings.local.json', '.claude/hooks', '~/.claude/settings*.json'],
+  installedAt: '~/.claude/settings.json',
+  hookFiles: [
+    '.claude/settings.json',
+    '.claude/settings.local.json',
+    '.claude/settings*.json',
+    '.claude/hooks',
+    '~/.claude/settings*.json',
+  ],
   directory: () => homeOr('.claude', 'CLAUDE_CONFIG_DIR'),
   target: { file: 'settings.json', under: ['hooks'], entries: preToolUse, reads: ['BOM'] },
   switches: [

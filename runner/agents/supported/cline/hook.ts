@@ -8,6 +8,7 @@ export const cline: HookAgent = {
   name: 'cline',
   title: 'Cline',
   programs: ['cline'],
+  installedAt: '~/Documents/Cline/Hooks/PreToolUse',
   hookFiles: ['.clinerules/hooks', '~/Documents/Cline/Hooks/'],
   directory: () => homeOr('Documents/Cline'),
   target: {

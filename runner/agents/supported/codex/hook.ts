@@ -6,6 +6,7 @@ export const codex: HookAgent = {
   name: 'codex',
   title: 'Codex',
   programs: ['codex'],
+  installedAt: '~/.codex/hooks.json',
   hookFiles: ['.codex/config.toml', '.codex/hooks.json'],
   directory: () => homeOr('.codex', 'CODEX_HOME'),
   target: { file: 'hooks.json', under: ['hooks'], entries: preToolUse },

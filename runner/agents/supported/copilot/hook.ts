@@ -5,6 +5,7 @@ export const copilot: HookAgent = {
   name: 'copilot',
   title: 'Copilot CLI',
   programs: ['copilot'],
+  installedAt: '~/.copilot/hooks/sandbox.json',
   hookFiles: [
     '.github/hooks',
     '.github/copilot/settings.json',

@@ -9,6 +9,7 @@ export const cursor: HookAgent = {
   name: 'cursor',
   title: 'Cursor',
   programs: ['cursor', 'cursor-agent'],
+  installedAt: '~/.cursor/hooks.json',
   hookFiles: ['.cursor/hooks.json'],
   directory: () => homeOr('.cursor'),
   target: {

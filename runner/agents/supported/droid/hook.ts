@@ -5,6 +5,7 @@ export const droid: HookAgent = {
   name: 'droid',
   title: 'Factory Droid',
   programs: ['droid'],
+  installedAt: '~/.factory/hooks.json',
   hookFiles: ['.factory/settings.json', '.factory/hooks.json', '~/.factory/hooks/'],
   directory: () => homeOr('.factory'),
   target: { file: 'hooks.json', under: [], entries: preToolUse },

@@ -22,6 +22,7 @@ export const gemini: HookAgent = {
   name: 'gemini',
   title: 'Gemini CLI',
   programs: ['gemini'],
+  installedAt: '~/.gemini/settings.json',
   hookFiles: ['.gemini/settings.json'],
   directory: () => join(homeOr('', 'GEMINI_CLI_HOME'), '.gemini'),
   target: {

@@ -8,6 +8,7 @@ export const kilo: HookAgent = {
   name: 'kilo',
   title: 'Kilo Code',
   programs: ['kilo', 'kilocode'],
+  installedAt: '~/.config/kilo/plugin/sandbox.js',
   hookFiles: ['.kilo/plugin', '.kilo/plugins', '~/.config/kilo/plugin*/'],
   directory: () => configDirectory('kilo'),
   target: {

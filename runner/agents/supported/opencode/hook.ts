@@ -29,6 +29,7 @@ export const opencode: HookAgent = {
   name: 'opencode',
   title: 'OpenCode',
   programs: ['opencode'],
+  installedAt: '~/.config/opencode/plugins/sandbox.js',
   hookFiles: ['.opencode/plugin', '.opencode/plugins', '~/.config/opencode/plugin*/'],
   directory: () => configDirectory('opencode'),
   target: {

@@ -5,6 +5,7 @@ export const qwen: HookAgent = {
   name: 'qwen',
   title: 'Qwen Code',
   programs: ['qwen'],
+  installedAt: '~/.qwen/settings.json',
   hookFiles: ['.qwen/settings.json'],
   directory: () => homeOr('.qwen', 'QWEN_HOME'),
   target: { file: 'settings.json', under: ['hooks'], entries: preToolUse, reads: ['comments'] },

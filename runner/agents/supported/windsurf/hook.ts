@@ -7,6 +7,7 @@ export const windsurf: HookAgent = {
   name: 'windsurf',
   title: 'Windsurf',
   programs: ['windsurf'],
+  installedAt: '~/.codeium/windsurf/hooks.json',
   hookFiles: ['.windsurf/hooks.json', '~/.codeium/windsurf/hooks.json'],
   directory: () => homeOr('.codeium/windsurf'),
   target: {
