@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { recoverImports } from '../git/import/recover.js';
-import { declareMove } from '../move/settle.js';
+import { declareMove } from '../move/find-origin.js';
 import { findProject } from '../state/find-project.js';
 import { defineVerb } from './support/define-verb.js';
 import { stderrReporter } from './support/output.js';

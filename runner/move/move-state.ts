@@ -1,18 +1,13 @@
 // A move is planned whole and stored before its first step. Each step can be repeated, so the next command finishes it.
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { flushToDisk, writeAtomic } from '../common/files.js';
 import { readOrRefuse } from '../common/stored.js';
 import { stateHome } from '../state/home.js';
+import { moveFile } from './pending.js';
 import { moveSchema, planMove } from './plan.js';
 import { relinkWorktree } from './relink.js';
 import { relocateVirtualenvs } from './virtualenvs.js';
-
-const moveFile = (): string => join(stateHome(), 'move.json');
-
-export function isMovePending(): boolean {
-  return existsSync(moveFile());
-}
 
 /** Only under the lock for moves. */
 export function finishMove(): void {

@@ -20,7 +20,7 @@ import { leaveStashEntry } from '../snapshot/repository/stash-entry.js';
 import { withReader } from '../snapshot/store/object-reader.js';
 import { rememberSurvey, type Survey } from '../snapshot/survey.js';
 import { endangeredBy, type Endangered } from '../snapshot/unsaved/endangered.js';
-import type { SessionRecord } from '../state/sessions.js';
+import { flushSession, type SessionRecord } from '../state/sessions.js';
 
 export interface CheckpointOptions {
   record: SessionRecord;
@@ -179,6 +179,7 @@ class LiveCheckpoints implements Checkpoints {
     this.limits = new StoreLimits(this.recorder, settings, (error) =>
       reporter.notice(`the snapshots could not be made smaller: ${printable(messageOf(error))}`),
     );
+    flushSession(record.id);
     rememberSurvey(record.project, survey);
     if (survey.oversize.length > 0) {
       reporter.notice(`read-only, being too large or unreadable to save: ${listSome(survey.oversize)}`);

@@ -131,7 +131,8 @@ export class LiveSession {
       this.importFailure = unfinished?.message;
       // A command that succeeded must not pass for one whose work has arrived.
       if (unfinished && exitCode === 0) exitCode = EXIT_FAILURE;
-      return await checkpoints.finish(!unfinished?.isPending);
+      const removal = unfinished ? undefined : container.git.removeImported();
+      return await checkpoints.finish(!unfinished?.isPending).finally(() => removal);
     } finally {
       for (const release of this.releases) release();
       anchor.release();

@@ -1,9 +1,10 @@
-import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { stateDirectory } from './home.js';
 
 /** A name for a project's path that is safe as a file or volume name. */
 export function projectKey(project: string): string {
+  // Loaded here, as it would cost every hook call 3 ms.
+  const { createHash } = process.getBuiltinModule('node:crypto');
   const hash = createHash('sha256').update(project).digest('hex').slice(0, 16);
   const name = basename(project).replace(/[^\w-]/g, '_');
   return `${name.slice(0, 32)}-${hash}`;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { SandboxError } from '../common/errors.js';
-import { writeAtomic } from '../common/files.js';
+import { flushToDisk, writeAtomic, writeCache } from '../common/files.js';
 import { isAlive, ownerSchema, type Owner } from '../common/processes/owner.js';
 import { readOrReport } from '../common/stored.js';
 import { listSome, printable, shellQuote } from '../common/text.js';
@@ -67,10 +67,17 @@ export function readSession(id: string): SessionRecord | undefined {
 }
 
 export function saveSession(record: SessionRecord): void {
-  writeAtomic(join(sessionDirectory(record.id), 'session.json'), JSON.stringify(record));
+  // A new record waits for `flushSession`, so that the container need not wait for the disk.
+  const write = record.endedAt === undefined ? writeCache : writeAtomic;
+  write(join(sessionDirectory(record.id), 'session.json'), JSON.stringify(record));
   const mark = join(stateDirectory('running'), record.id);
   if (record.endedAt === undefined) writeFileSync(mark, '');
   else rmSync(mark, { force: true });
+}
+
+/** Before a session's command runs: its snapshot is of no use without its record. */
+export function flushSession(id: string): void {
+  for (const path of [sessionPath(id, 'session.json'), stateDirectory('sessions')]) flushToDisk(path);
 }
 
 /** The user's own directory that the session belongs to, also when it works in a worktree. */

@@ -55,6 +55,9 @@ export async function containerFor(record, { home, env, survey, reporter, settin
     return stdout.trimEnd();
   }
 
-  const finish = () => inside.stop().then(() => git.finish());
+  async function finish() {
+    await inside.stop();
+    if (!(await git.finish())) await git.removeImported();
+  }
   return { git, run, finish };
 }

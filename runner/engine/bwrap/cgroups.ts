@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt, ignoring } from '../../common/debug.js';
-import { readText } from '../../common/files.js';
+import { processExists, readText } from '../../common/files.js';
 import type { Limits } from '../../container/contract.js';
 
 export type Controller = 'pids' | 'memory' | 'cpu';
@@ -46,12 +46,21 @@ export function parentGroup(membership: string, controller: Controller): { path:
   return { path: join(CGROUP_ROOT, dirname(/^0::(.*)$/m.exec(membership)?.[1] ?? '/')), unified: true };
 }
 
+/** A group's name ends with its maker's pid. One that was killed before it started the launcher leaves its group. */
+function removeAbandonedGroups(parent: string): void {
+  for (const name of readdirSync(parent)) {
+    const pid = /^sandbox-[0-9a-f]{8}-\d+-(\d+)$/.exec(name)?.[1];
+    if (pid !== undefined && !processExists(Number(pid))) removeGroup(join(parent, name));
+  }
+}
+
 /** Makes a control group. A process enters it by writing 0 to the file returned; undefined when we may not make one. */
 export function makeGroup(name: string, controller: Controller, limits: Limits): string | undefined {
   const { path, unified } = parentGroup(readText('/proc/self/cgroup') ?? '', controller);
   const group = join(path, name);
   try {
     if (!existsSync(group)) mkdirSync(group);
+    removeAbandonedGroups(path);
     for (const [index, [file = '', value = '']] of settingsFor(limits, unified)[controller].entries()) {
       if (index === 0 || existsSync(join(group, file))) writeFileSync(join(group, file), value, { flag: 'r+' });
     }

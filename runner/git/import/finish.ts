@@ -11,7 +11,7 @@ import { adoptModules, adoptWorktrees } from '../mirror/adopt.js';
 import { boundsOf, disarmDirectory, disarmPointer, reportDisarmed } from '../planted/disarm.js';
 import { findRepositories, type Found } from '../planted/find-repositories.js';
 import { markApart } from './apart.js';
-import { closeJournal, GIVEN_UP, removeDirectories, saveJournal, type Journal } from './journal.js';
+import { closeJournal, GIVEN_UP, saveJournal, type Journal } from './journal.js';
 import { keepSettings } from '../mirror/kept-settings.js';
 import { hostCheckout, inodeOf, insideFiles, isThere, type Mirror } from '../mirror/mirror.js';
 import { howToReconcile } from './park.js';
@@ -77,8 +77,8 @@ async function finishMirror(mirror: Mirror, journal: Journal, reporter: Reporter
 const someOf = (reasons: readonly string[]): string => [...new Set(reasons)].slice(0, 3).join('; ');
 
 /**
- * Disarms what the agent left in the tree, imports the rest of its work, and only then removes the private directories.
- * Returns nothing when all of the work is on the host.
+ * Disarms what the agent left in the tree, and imports the rest of its work.
+ * Returns nothing when all of the work is on the host. Only then may the private directories be removed.
  */
 export async function finishImport(journal: Journal, reporter: Reporter): Promise<Unfinished | undefined> {
   const { project, mirrors } = journal;
@@ -113,7 +113,7 @@ export async function finishImport(journal: Journal, reporter: Reporter): Promis
   }
   closeJournal(journal);
   const rejections = outcomes.flatMap((outcome) => outcome.rejections);
-  if (rejections.length === 0) return void (await removeDirectories(journal));
+  if (rejections.length === 0) return undefined;
   const message = `some git work was not imported: ${someOf(rejections)}. It is kept in ${printable(journal.directory)}; run no git there outside a sandbox.`;
   reporter.notice(message);
   return { message, isPending: false };

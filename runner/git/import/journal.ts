@@ -3,7 +3,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as v from 'valibot';
 import { ignoring } from '../../common/debug.js';
-import { writeAtomic } from '../../common/files.js';
+import { clearTemporaries, writeAtomic, writeCache } from '../../common/files.js';
 import { ownerSchema } from '../../common/processes/owner.js';
 import { removeTree } from '../../common/remove-tree.js';
 import { readOrReport } from '../../common/stored.js';
@@ -32,8 +32,8 @@ export const GIVEN_UP = 'given up';
 
 const pathOf = (session: string): string => join(stateDirectory('imports'), `${session}.json`);
 
-export function saveJournal(journal: Journal): void {
-  writeAtomic(pathOf(journal.session), JSON.stringify(journal));
+export function saveJournal(journal: Journal, { flush = true } = {}): void {
+  (flush ? writeAtomic : writeCache)(pathOf(journal.session), JSON.stringify(journal));
 }
 
 export function readJournal(session: string): Journal | undefined {
@@ -49,6 +49,7 @@ export function listImporting(): string[] {
 }
 
 export function listJournals(): Journal[] {
+  clearTemporaries(stateDirectory('imports'));
   return listImporting().flatMap((session) => readJournal(session) ?? []);
 }
 

@@ -8,7 +8,7 @@ import { stateDirectory } from '../../state/home.js';
 import { hasLeft } from '../../state/place.js';
 import { isThere } from '../mirror/mirror.js';
 import { clearApart } from './apart.js';
-import { GIVEN_UP, listJournals, readJournal, saveJournal, type Journal } from './journal.js';
+import { GIVEN_UP, listJournals, readJournal, removeDirectories, saveJournal, type Journal } from './journal.js';
 
 /** The project has been moved or removed, and the user has been told that its import waits. */
 function waitsForProject({ owner, mirrors, project }: Journal): boolean {
@@ -26,7 +26,7 @@ export async function recoverImports(reporter: Reporter): Promise<void> {
       if (!journal) return;
       if (journal.mirrors.length > 0)
         reporter.notice(printable(`importing the git work that session ${session} left in ${journal.project}`));
-      await finishImport(journal, reporter);
+      if (!(await finishImport(journal, reporter))) await removeDirectories(journal);
     }).catch((error) =>
       // One session's trouble must not stop every command, least of all those that free a full disk.
       reporter.notice(printable(`the git work of session ${session} still waits: ${messageOf(error)}`)),

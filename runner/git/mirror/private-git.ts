@@ -63,6 +63,8 @@ export interface PrivateGit {
   watch(): void;
   /** Imports all that is left; says what did not arrive. No process of the container may still run. */
   finish(): Promise<Unfinished | undefined>;
+  /** Removes the private directories, once `finish` has found that all of the work arrived. */
+  removeImported(): Promise<void>;
   /** In place of `finish`: leaves the import to `recoverImports`, as if the session had been killed. */
   leave(): Promise<void>;
   /** For a container that never ran a command. */
@@ -191,7 +193,7 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
       }
     }
     // Should we be killed now, the next command only removes the directory: no agent has written anything to disarm.
-    saveJournal({ ...journal, since: Number.MAX_SAFE_INTEGER });
+    saveJournal({ ...journal, since: Number.MAX_SAFE_INTEGER }, { flush: false });
     await prepare(journal, request);
     saveJournal(journal);
     return {
@@ -199,6 +201,7 @@ export async function openPrivateGit(request: PrivateGitRequest): Promise<Privat
       between: (work) => watcher.between(work),
       watch: () => watcher.start(),
       finish: () => endOnce(() => finishImport(journal, reporter)),
+      removeImported: () => removeDirectories(journal),
       leave: () =>
         watcher.stop().then(() => saveJournal({ ...journal, owner: { ...journal.owner, started: GIVEN_UP } })),
       discard: () => endOnce(remove),
