@@ -45,7 +45,9 @@ describeUnless(NEEDS_ROOT || missing || whyNot('docker'), 'isolation on rootless
   beforeAll(async () => {
     root = mkdtempSync('/var/tmp/sandbox-test-podman-');
     service = startPodman(root);
-    const [podman, docker] = await Promise.all([join(root, 'podman.sock'), dockerSocket()].map(openApi));
+    const [podman, docker] = await Promise.all(
+      [join(root, 'podman.sock'), dockerSocket()].map((socket) => openApi(socket)),
+    );
     await vi.waitFor(() => podman.ping(), 30_000);
     // Copied under the name that a build would give it, as it is the same image.
     const env = { ...process.env, SANDBOX_HOME: join(root, 'state') };

@@ -84,7 +84,7 @@ describeEngine('bwrap', 'whatever is in the private directory', () => {
   test.each(cases.map((each, at) => [at, each] as const))(
     'the real repository stays sound, in case %i',
     async (_, damages) => {
-      const { host, open, root, notices } = gitWorkspace();
+      const { host, open, root, state, notices } = gitWorkspace();
       const first = host('git branch side; git rev-parse HEAD');
       writeFiles(root, { 'outside/HEAD': 'outside\n' });
       const git = await open();
@@ -92,7 +92,7 @@ describeEngine('bwrap', 'whatever is in the private directory', () => {
         `${commit('b')}; git tag -am v1 v1; echo s >>b; git stash -q; git rev-parse HEAD^{tree} HEAD:b HEAD`,
       );
       const [TREE, BLOB, HEAD] = made.split('\n').map((id) => `${id}\n`);
-      const { source } = git.mounts.find(({ target }) => target.endsWith('/.git')) as any;
+      const source = join(state, 'sessions', git.id, 'git/private-0');
       for (const { name, how, changes, text } of damages) {
         const path = join(source, name);
         // No step may go through a link that an earlier one made.

@@ -71,7 +71,8 @@ const step = fc.record({
   syncs: fc.boolean(),
 });
 
-const STATE = `git for-each-ref; cat .git/HEAD; git stash list --format='%H %gs'; git ls-files -s -t; git status | grep -vE 'HEAD detached|Not currently'
+// What a session deletes is pinned, for its rollback.
+const STATE = `git for-each-ref | sed '/refs.sandbox.keep/d'; cat .git/HEAD; git stash list --format='%H %gs'; git ls-files -s -t; git status | grep -vE 'HEAD detached|Not currently'
   find . -name .git -prune -o -type f -print0 | sort -z | xargs -0r sha1sum; git rev-list --objects --all --quiet`;
 const START =
   'git checkout -qb two; echo two > a.txt; git commit -qam two; git checkout -q main; echo main > b.txt; git add .; git commit -qm main';
