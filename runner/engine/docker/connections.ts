@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { Agent, type ClientRequest, type IncomingMessage, request } from 'node:http';
 import { connect, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { inspect } from 'node:util';
 import { debugCall, ignoring, isDebugging } from '../../common/debug.js';
 import { SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
@@ -44,6 +45,11 @@ export class Connections extends Agent {
     private readonly reporter?: Reporter,
   ) {
     super();
+  }
+
+  /** dockerode formats each request for its log, even with the log off. Walking our sockets for that takes 14 ms a run. */
+  [inspect.custom](): string {
+    return `connections to ${this.socket}`;
   }
 
   override addRequest(sent: ClientRequest, options: unknown): void {
