@@ -36,7 +36,7 @@ function shadowOf(scratch: string, project: string): { shadow: string; snapshot(
 
 const suite: Suite = async function* (scratch) {
   const program = join(scratch, 'session.cjs');
-  const define = { 'import.meta.dirname': '__dirname' };
+  const define = { 'import.meta.dirname': JSON.stringify(packageFile('dist')) };
   const entryPoints = [packageFile('bench/snapshot-session.ts')];
   buildSync({
     entryPoints,
