@@ -1,5 +1,6 @@
 // A pin is a ref of ours that keeps an object from `git gc` for as long as a session can be rolled back.
 import type { Repository } from './locate.js';
+import { returnToOwner } from './owner.js';
 import { HostRepository } from './repository.js';
 
 export function pinPrefix(session: string): string {
@@ -15,7 +16,7 @@ export async function pinObjects(session: string, oids: readonly string[], host:
   if (oids.length === 0) return;
   const pins = [...(await existingAmong(oids, host))].map((to) => ({ name: pinPrefix(session) + to, to, force: true }));
   await host.moveRefs(pins, { reason: 'sandbox: pinned' });
-  host.returnToOwner();
+  returnToOwner(host);
 }
 
 export async function unpin(session: string, repositories: readonly Repository[]): Promise<void> {
@@ -29,6 +30,6 @@ export async function unpin(session: string, repositories: readonly Repository[]
       pins.map(([name, from]) => ({ name, from })),
       { reason: 'sandbox: unpinned' },
     );
-    host.returnToOwner();
+    returnToOwner(host);
   }
 }

@@ -1,12 +1,10 @@
 // A real repository on the host. Running git in it, reading its state, moving its refs and writing its index all go here.
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { lchownSync, lstatSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { SandboxError } from '../../common/errors.js';
 import { flushToDisk, unlessMissing } from '../../common/files.js';
 import { printable } from '../../common/text.js';
-import { isRoot } from '../../host/host.js';
-import { GitFiles, stampOf, type FileOwner } from '../files/git-files.js';
+import { GitFiles, stampOf } from '../files/git-files.js';
 import {
   isObjectId,
   parseRef,
@@ -20,6 +18,7 @@ import {
 import { isolateFailures } from './isolate-failures.js';
 import { isLinked, locateRepository, type Repository } from './locate.js';
 import { clearAbandoned, withClaim } from './lock-claims.js';
+import { otherOwner } from './owner.js';
 import { asLines, gitFailure, readRestrictions, spawnGit, tryGit, type GitOptions, type GitResult } from './run.js';
 
 export interface CommandOptions extends Pick<GitOptions, 'config' | 'env' | 'input'> {
@@ -91,7 +90,7 @@ export class HostRepository implements Repository {
 
   /** HEAD, the index and a half-done merge or rebase. */
   get files(): GitFiles {
-    return GitFiles.trusted(this.gitDirectory, this.otherOwner());
+    return GitFiles.trusted(this.gitDirectory, otherOwner(this));
   }
 
   /** Git shares one stash among all worktrees. Here each has its own, so that no agent pops another's. */
@@ -295,21 +294,5 @@ export class HostRepository implements Repository {
   /** Removes the locks and drafts that a killed `sandbox` left. */
   async clearAbandoned(): Promise<void> {
     for (const directory of new Set([this.commonDirectory, this.gitDirectory])) await clearAbandoned(directory);
-  }
-
-  /** Whose the repository is, when we are root and it is someone else's. */
-  private otherOwner(): FileOwner | undefined {
-    const stats = isRoot() ? statSync(this.commonDirectory, { throwIfNoEntry: false }) : undefined;
-    return stats && stats.uid !== 0 ? { uid: stats.uid, gid: stats.gid } : undefined;
-  }
-
-  /** Call it after writing: what root's git made in another user's repository would lock that user out. */
-  returnToOwner(): void {
-    const owner = this.otherOwner();
-    if (!owner) return;
-    for (const name of readdirSync(this.commonDirectory, { recursive: true, encoding: 'utf8' })) {
-      const path = join(this.commonDirectory, name);
-      if (lstatSync(path, { throwIfNoEntry: false })?.uid === 0) lchownSync(path, owner.uid, owner.gid);
-    }
   }
 }

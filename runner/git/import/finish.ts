@@ -6,6 +6,7 @@ import { messageOf } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
 import type { Reporter } from '../../common/reporter.js';
 import { printable } from '../../common/text.js';
+import { returnToOwner } from '../host/owner.js';
 import { HostRepository } from '../host/repository.js';
 import { adoptModules, adoptWorktrees } from '../mirror/adopt.js';
 import { boundsOf, disarmDirectory, disarmPointer, reportDisarmed } from '../planted/disarm.js';
@@ -13,9 +14,10 @@ import { findRepositories, type Found } from '../planted/find-repositories.js';
 import { markApart } from './apart.js';
 import { closeJournal, GIVEN_UP, saveJournal, type Journal } from './journal.js';
 import { keepSettings } from '../mirror/kept-settings.js';
-import { hostCheckout, inodeOf, insideFiles, isThere, type Mirror } from '../mirror/mirror.js';
+import { hostCheckout, inodeOf, insideFiles, isIntact, isThere, type Mirror } from '../mirror/mirror.js';
 import { howToReconcile } from './park.js';
-import { isIntact, syncMirror, type Outcome } from './sync.js';
+import type { Outcome } from './outcome.js';
+import { syncMirror } from './sync.js';
 
 /** The user's own git may hold a lock, or be collecting garbage. */
 const TRIES = { whenBusy: 20, afterFailure: 4, waitMs: 100 };
@@ -48,7 +50,7 @@ async function lastPass(mirror: Mirror, journal: Journal, reporter: Reporter): P
   const intact = isIntact(mirror, insideFiles(mirror, journal));
   journal.mirrors.push(...(await adoptModules(mirror, journal.mirrors, journal)));
   if (intact) await adoptWorktrees(mirror, journal);
-  const outcome = await syncMirror(mirror, journal, reporter, 'last').finally(() => host.returnToOwner());
+  const outcome = await syncMirror(mirror, journal, reporter, 'last').finally(() => returnToOwner(host));
   if (intact && !outcome.busy && outcome.failures.length === 0) await keepSettings(mirror, journal, reporter);
   return outcome;
 }

@@ -9,6 +9,7 @@ import { withDraftIndex } from '../host/draft-index.js';
 import { GITLINK_MODE, rawFields, treeChanges, type Version } from '../host/listings.js';
 import { isLinked, locateRepository } from '../host/locate.js';
 import { commitAsUser, mergeTrees, refuseHalfDone, type MergedTrees } from '../host/merging.js';
+import { returnToOwner } from '../host/owner.js';
 import type { HostRepository } from '../host/repository.js';
 import { uncommittedPaths } from '../worktree/status.js';
 import { clearApart } from './apart.js';
@@ -90,7 +91,7 @@ class Reconciliation {
     }
     const staged = refs.get(prefix + PARKED_INDEX);
     if (staged) await this.restage(staged);
-    host.returnToOwner();
+    returnToOwner(host);
     if (result.joined.length > 0 || result.left.length === 0) clearApart(this.session.id);
     return result;
   }

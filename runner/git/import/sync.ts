@@ -1,16 +1,18 @@
 // One pass over a mirror: read both sides, import the objects, then move the index and the refs each way.
 import { SandboxError } from '../../common/errors.js';
 import type { Reporter } from '../../common/reporter.js';
-import { listSome, printable } from '../../common/text.js';
+import { printable } from '../../common/text.js';
 import { GitFiles } from '../files/git-files.js';
 import { pinObjects } from '../host/pins.js';
 import { HostRepository } from '../host/repository.js';
 import { GitFailure } from '../host/run.js';
-import { commitsOnHost, knownAtEnd, knownWhileLive, sentEarlier } from './completeness.js';
+import { knownAtEnd, knownWhileLive, sentEarlier } from './completeness.js';
 import { appendReflog } from './head-reflog.js';
-import { saveJournal, type Journal } from './journal.js';
+import type { Journal } from './journal.js';
 import { importLfsObjects } from './lfs.js';
-import { hostCheckout, insideFiles, isMirrored, MARKER, type Checkout, type Mirror } from '../mirror/mirror.js';
+import { hostCheckout, insideFiles, isIntact, isMirrored, type Checkout, type Mirror } from '../mirror/mirror.js';
+import { moveInward, moveOutward, noteMoves } from './move-refs.js';
+import { noteRefusal, type Outcome } from './outcome.js';
 import { planParkStaged } from './park-staged.js';
 import { park } from './park.js';
 import { importObjects, isUnsound } from './objects.js';
@@ -19,30 +21,10 @@ import { planHead, type CheckoutPlan } from './plan-head.js';
 import { agree, BOTH_MOVED, branchesInUse, planRefs, whyFixed, type Parking, type RefPlan } from './plan-refs.js';
 import { refCacheOf } from '../mirror/ref-cache.js';
 import { parseReflog, type LogEntry } from '../files/reflog.js';
-import {
-  isObjectId,
-  parseRef,
-  readPackedRefs,
-  readRefs,
-  resolveHead,
-  shortName,
-  swapRef,
-  type Refs,
-} from '../files/refs.js';
+import { isObjectId, parseRef, readRefs, resolveHead, type Refs } from '../files/refs.js';
 import { clearQuarantine } from './quarantine.js';
 import { dropStash, pullStash, pushStash, readStash } from './stash.js';
 import { planIndex } from './sync-index.js';
-
-export interface Outcome {
-  /** Whether a side was locked or moved under us, so that another pass should follow. */
-  busy: boolean;
-  /** Why some work is not on the host yet. Another try may bring it. */
-  failures: string[];
-  /** Why some work can never be imported: it is malformed, or past a limit. */
-  rejections: string[];
-  /** Whether the user and the session have both committed, and are still apart. */
-  isApart: boolean;
-}
 
 /**
  * A `poll` deletes nothing on the host: that waits for a `checkpoint`, which can undo it.
@@ -50,17 +32,10 @@ export interface Outcome {
  */
 export type Occasion = 'poll' | 'checkpoint' | 'last';
 
-/** Git's words for a ref that cannot be made, however often we try. */
-const IMPOSSIBLE_MOVE = /exists; cannot create|non-empty directory|non-commit object|cannot process|name too long/i;
 const MAX_REFLOG_BYTES = 64 << 20;
 const MAX_OPERATION_BYTES = 128 << 20;
 
 const isBranchOrHead = (name: string): boolean => name === 'HEAD' || name.startsWith('refs/heads/');
-
-export function isIntact(mirror: Mirror, inside: GitFiles): boolean {
-  const needed = [MARKER, 'HEAD', 'refs', ...(mirror.borrowedAt ? ['packed-refs'] : [])];
-  return needed.every((name) => inside.stat(name));
-}
 
 class Pass {
   private readonly inside: GitFiles;
@@ -72,11 +47,11 @@ class Pass {
 
   constructor(
     private readonly mirror: Mirror,
-    private readonly context: Journal,
+    private readonly journal: Journal,
     private readonly reporter: Reporter,
     private readonly occasion: Occasion,
   ) {
-    this.inside = insideFiles(mirror, context);
+    this.inside = insideFiles(mirror, journal);
   }
 
   private get isLast(): boolean {
@@ -95,7 +70,7 @@ class Pass {
     this.hostRefs = await new HostRepository(mirror).refs(refCacheOf(mirror));
     const stash = readStash(inside);
     for (const { name, to } of mirror.moving ?? []) if (this.hostRefs.get(name) === to) agree(mirror, name, to);
-    if (this.context.rolledBack) return this.salvage('the session was rolled back before it was imported');
+    if (this.journal.rolledBack) return this.salvage('the session was rolled back before it was imported');
     if (!isIntact(mirror, inside)) return this.salvage('the git directory was removed or replaced inside');
     this.inUse = await branchesInUse(mirror);
     this.plan = planRefs(mirror, this.insideRefs, this.hostRefs, this.fixed);
@@ -136,14 +111,15 @@ class Pass {
     plan.parking = plan.parking.filter(({ to }) => !isRefused(to));
 
     await this.pinReplaced(stash);
-    this.noteMoves(checkouts);
+    const moves = { mirror, journal: this.journal, plan, checkouts };
+    noteMoves(moves, this.hostRefs);
     // The index moves before the branch. The other way round, a commit that the user made in between would revert the session's.
     for (const each of checkouts) {
       if (isRefused(this.commitInside(each.checkout))) Object.assign(each, { inStep: false, outward: undefined });
       if (each.inStep && !each.index?.tips.some(isRefused)) await this.applyIndex(each);
     }
-    if (this.goesInward) this.moveInward(checkouts);
-    await this.moveOutward(checkouts);
+    if (this.goesInward) moveInward(moves, inside);
+    await moveOutward(moves, { outcome: this.outcome, reporter: this.reporter, isLast });
     await this.park();
     for (const { staged } of checkouts) if (staged && !staged.tips.some(isRefused)) await staged.park();
     this.outcome.isApart = plan.parking.some(
@@ -200,8 +176,8 @@ class Pass {
     if (!result) return [];
     try {
       result.operation = readOperation(inside.at(checkout.path), MAX_OPERATION_BYTES);
-      if (result.inStep) result.index = await planIndex(mirror, checkout, this.context, this.isLast);
-      else result.staged = await planParkStaged(mirror, checkout, this.context, this.commitInside(checkout));
+      if (result.inStep) result.index = await planIndex(mirror, checkout, this.journal, this.isLast);
+      else result.staged = await planParkStaged(mirror, checkout, this.journal, this.commitInside(checkout));
     } catch (error) {
       if (!(error instanceof SandboxError) || error instanceof GitFailure) throw error;
       this.outcome.rejections.push(error.message);
@@ -233,30 +209,19 @@ class Pass {
 
   /** A rollback must find what is about to lose its last ref. A branch that only moves keeps its past in its reflog. */
   private async pinReplaced(stash: readonly LogEntry[]): Promise<void> {
-    const { mirror, context } = this;
+    const { mirror, journal } = this;
     // A snapshot holds a nested clone's own files, objects and all.
-    if (!context.mirrors.some(({ root, tree }) => root === mirror.root && tree === context.project)) return;
+    if (!journal.mirrors.some(({ root, tree }) => root === mirror.root && tree === journal.project)) return;
     const replaced = this.plan.outward.filter(({ name, to }) =>
       name.startsWith('refs/heads/') ? to === undefined : !name.startsWith('refs/remotes/'),
     );
     const dropped =
       this.occasion === 'poll' ? [] : mirror.stash.filter((id) => !stash.some((entry) => entry.id === id));
     await pinObjects(
-      context.session,
+      journal.session,
       [...replaced.map(({ from }) => from).filter(isObjectId), ...dropped],
       new HostRepository(mirror),
     );
-  }
-
-  /** Before anything on the host changes, so that a full disk stops us with the index and the branch still in step. */
-  private noteMoves(checkouts: CheckoutPlan[]): void {
-    const { mirror, plan } = this;
-    mirror.moving = plan.outward;
-    for (const { checkout, outward } of checkouts) checkout.movingTo = outward?.to;
-    if (plan.outward.length === 0 && !checkouts.some(({ outward }) => outward)) return;
-    const { names = [], over = commitsOnHost(mirror, this.hostRefs) } = mirror.sent ?? {};
-    mirror.sent = { names: [...new Set([...names, ...plan.outward.map(({ name }) => name)])], over };
-    saveJournal(this.context);
   }
 
   private async applyIndex(each: CheckoutPlan): Promise<void> {
@@ -276,48 +241,12 @@ class Pass {
     }
   }
 
-  private moveInward(checkouts: CheckoutPlan[]): void {
-    const { inside, mirror } = this;
-    const packed: Refs = this.plan.inward.length > 0 ? readPackedRefs(inside) : new Map();
-    for (const { name, from, to } of this.plan.inward.toSorted((a, b) => Number(!!a.to) - Number(!!b.to))) {
-      if (swapRef(inside, name, from, to, packed)) agree(mirror, name, to);
-    }
-    for (const { checkout, inward } of checkouts) {
-      if (inward && swapRef(inside, inward.name, inward.from, inward.to, packed)) checkout.head = inward.to;
-    }
-  }
-
-  private async moveOutward(checkouts: CheckoutPlan[]): Promise<void> {
-    const { mirror, plan, outcome } = this;
-    const reason = `sandbox: session ${this.context.session}`;
-    const failed = await new HostRepository(mirror).tryMoveRefs(plan.outward, { reason });
-    for (const move of plan.outward) {
-      const why = failed.get(move);
-      if (why === undefined) agree(mirror, move.name, move.to);
-      else if (!IMPOSSIBLE_MOVE.test(why)) outcome.failures.push(why);
-      else if (this.isLast && isObjectId(move.to)) plan.parking.push({ name: move.name, to: move.to, why });
-    }
-    const deleted = plan.outward.filter(
-      (move) => !move.to && !failed.has(move) && /^refs\/(heads|tags)\//.test(move.name),
-    );
-    const names = deleted.map(({ name, from }) => `${shortName(name)} (was ${from?.slice(0, 10)})`);
-    if (names.length > 0) this.reporter.notice(`the session deleted ${listSome(names)}`);
-    for (const { checkout, outward } of checkouts) {
-      if (!outward) continue;
-      const [why] = (await hostCheckout(mirror, checkout).tryMoveRefs([outward], { reason })).values();
-      if (why === undefined) checkout.head = outward.to;
-      else (IMPOSSIBLE_MOVE.test(why) ? outcome.rejections : outcome.failures).push(why);
-      checkout.movingTo = undefined;
-    }
-    mirror.moving = undefined;
-  }
-
   private async park(): Promise<void> {
-    const { notices, failures } = await park(this.mirror, this.context.session, this.unparked());
+    const { notices, failures } = await park(this.mirror, this.journal.session, this.unparked());
     const { tree } = this.mirror;
     for (const notice of notices)
-      this.reporter.notice(tree && tree !== this.context.project ? `in ${printable(tree)}, ${notice}` : notice);
-    for (const why of failures) (IMPOSSIBLE_MOVE.test(why) ? this.outcome.rejections : this.outcome.failures).push(why);
+      this.reporter.notice(tree && tree !== this.journal.project ? `in ${printable(tree)}, ${notice}` : notice);
+    for (const why of failures) noteRefusal(this.outcome, why);
   }
 
   private carryOperation({ checkout, inStep, operation }: CheckoutPlan): void {
@@ -341,12 +270,12 @@ class Pass {
 
 export async function syncMirror(
   mirror: Mirror,
-  context: Journal,
+  journal: Journal,
   reporter: Reporter,
   occasion: Occasion,
 ): Promise<Outcome> {
   try {
-    return await new Pass(mirror, context, reporter, occasion).run();
+    return await new Pass(mirror, journal, reporter, occasion).run();
   } finally {
     await clearQuarantine(mirror);
   }

@@ -112,3 +112,9 @@ export function isThere({ gitDirectory, identity }: Mirror): boolean {
 export function isMirrored(ref: string): boolean {
   return ref !== 'refs/stash' && !ref.startsWith('refs/sandbox/');
 }
+
+/** False once the session has removed or replaced its git directory. */
+export function isIntact(mirror: Mirror, inside: GitFiles): boolean {
+  const needed = [MARKER, 'HEAD', 'refs', ...(mirror.borrowedAt ? ['packed-refs'] : [])];
+  return needed.every((name) => inside.stat(name));
+}

@@ -6,6 +6,7 @@ import { Damage, parseStored } from '../../common/stored.js';
 import type { GitFiles } from '../../git/files/git-files.js';
 import { OPERATION_DIRECTORIES, readOperation } from '../../git/files/operation.js';
 import { parseReflog } from '../../git/files/reflog.js';
+import { returnToOwner } from '../../git/host/owner.js';
 import { HostRepository } from '../../git/host/repository.js';
 import { pushHostStash } from '../../git/host/stash.js';
 import { NOT_AN_OPERATION } from './capture-git.js';
@@ -55,6 +56,6 @@ export async function restoreGit(changes: readonly GitChange[], comparer: GitCom
       if (item === 'operation') restoreOperation(host.files, before);
       if (item === 'index') await restoreIndex(host, before ? comparer.indexCopy(before) : undefined);
     }
-    host.returnToOwner();
+    returnToOwner(host);
   }
 }

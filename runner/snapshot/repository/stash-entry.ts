@@ -3,6 +3,7 @@ import { copyFileSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../../common/files.js';
 import type { Repository } from '../../git/host/locate.js';
+import { returnToOwner } from '../../git/host/owner.js';
 import { HostRepository, OUR_IDENTITY, type CommandOptions } from '../../git/host/repository.js';
 import { MaskMemory } from '../../state/mask-memory.js';
 import { isAtOrBelow, toRaw, toText } from '../../common/raw-path.js';
@@ -61,6 +62,6 @@ export async function leaveStashEntry(
     logged: true,
     env: OUR_IDENTITY,
   });
-  host.returnToOwner();
+  returnToOwner(host);
   return undefined;
 }
