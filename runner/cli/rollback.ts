@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
+import { pathKinds } from '../common/path-kinds.js';
 import { count, listSome, printable } from '../common/text.js';
 import { pinPrefix } from '../git/host/pins.js';
 import type { RollbackRequest, SessionState } from '../session/api/interface.js';
 import { describeOpen, refuseOpen } from '../session/api/open-databases.js';
 import * as sessions from '../session/api/sessions.js';
-import { bulkDirectory } from '../snapshot/dependencies.js';
 import { isEmpty, type RollbackPlan } from '../snapshot/rollback/rollback.js';
 import { confirm } from './support/confirm.js';
 import { defineVerb, jsonOption, sessionPositional } from './support/define-verb.js';
@@ -25,7 +25,7 @@ const OBSTACLES = {
 function fileLines(files: RollbackPlan['files']): string[] {
   const bulk = new Map<string, RollbackPlan['files'][number]['status'][]>();
   const lines = files.flatMap(({ path, status }) => {
-    const directory = bulkDirectory(path);
+    const directory = pathKinds().dependencyDirectory(path);
     if (directory === undefined || directory === path || files.length <= MOST_LINES)
       return [`${ACTIONS[status]}${path}`];
     const statuses = bulk.get(directory) ?? [];

@@ -1,4 +1,15 @@
-import { closeSync, fsyncSync, openSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fsyncSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+  lstatSync,
+  type Stats,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { hasCode } from './errors.js';
 
@@ -81,3 +92,6 @@ export function isWithin(path: string, directory: string): boolean {
 export function identityOf({ dev, ino }: { dev: bigint; ino: bigint }): string {
   return `${dev}:${ino}`;
 }
+
+/** Of a symlink itself, not of what it points at. */
+export const statOf = (path: string): Stats | undefined => unlessMissing(() => lstatSync(path));

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { attempt } from '../common/debug.js';
 import { isWithin } from '../common/files.js';
 import { stateHome } from '../state/home.js';
-import { projectKey } from '../state/projects.js';
+import { projectFile } from '../state/projects.js';
 
 function realPath(path: string): string | undefined {
   return existsSync(path) ? attempt('the path has just gone', () => realpathSync.native(path)) : undefined;
@@ -31,7 +31,7 @@ export function resolveOutside(path: string, project: string): string | undefine
 }
 
 function hasHadSession(directory: string): boolean {
-  return existsSync(join(stateHome(), 'projects', projectKey(directory), 'snapshots'));
+  return existsSync(projectFile(directory, 'snapshots'));
 }
 
 /** Our state holds the worktrees and the homes of sessions. `trees` are writable whether or not one has run there. */

@@ -1,11 +1,11 @@
 // Compares a directory's top level with what the last snapshot of a project saw there.
-import { lstatSync, type Stats } from 'node:fs';
+import { type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { unlessMissing } from '../common/files.js';
+import { statOf } from '../common/files.js';
 import { toText } from '../common/raw-path.js';
 import { CTIME, field, INODE, namesOf, SIZE } from '../snapshot/walk/folder.js';
 import { readStatCache } from '../snapshot/walk/stat-cache.js';
-import { projectFile } from '../state/place.js';
+import { projectFile } from '../state/projects.js';
 
 export interface Entry {
   inode: number;
@@ -14,8 +14,6 @@ export interface Entry {
   /** What has its name in the directory now. */
   now: Stats | undefined;
 }
-
-export const statOf = (path: string): Stats | undefined => unlessMissing(() => lstatSync(path));
 
 /** What the last walk saw at the top of `origin`, beside what is in `directory`. An unknown inode is NaN. */
 export async function lastSeen(origin: string, directory: string): Promise<{ inode: number; entries: Entry[] }> {

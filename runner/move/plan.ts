@@ -8,12 +8,11 @@ import { isWithin, readText } from '../common/files.js';
 import { Damage, parseStored, readStored } from '../common/stored.js';
 import { printable } from '../common/text.js';
 import { locateRepository } from '../git/host/locate.js';
+import { journalPath } from '../git/import/journal.js';
 import { inodeOf } from '../git/mirror/mirror.js';
-import { stateHome } from '../state/home.js';
 import {
   describePlace,
   directoryIdentity,
-  projectFile,
   readPlace,
   recordedIdentity,
   renamePath,
@@ -21,6 +20,7 @@ import {
   waysBack,
   type Renames,
 } from '../state/place.js';
+import { projectFile } from '../state/projects.js';
 import { checkoutOf, listSessions, sessionPath, type SessionRecord } from '../state/sessions.js';
 import { worktreeHome, worktreeHomeEntries, worktreeNames } from './worktree-home.js';
 
@@ -64,7 +64,7 @@ function editLines<T>(file: string, schema: v.GenericSchema<unknown, T>, edit: (
 
 /** A journal knows each git directory by its inode. Those for which `wasCopied` holds get their new one. */
 function journalWrites({ id }: SessionRecord, renames: Renames, wasCopied: (path: string) => boolean): Write[] {
-  const file = join(stateHome(), 'imports', `${id}.json`);
+  const file = journalPath(id);
   const stored = readStored(file, journalSchema);
   if (stored === undefined || stored instanceof Damage) return [];
   const journal = renameAll(stored, renames);

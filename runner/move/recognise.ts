@@ -1,10 +1,10 @@
 // Recognises a project's directory where no identity is on record: in state of release 1, or state that was copied.
 import { basename, join } from 'node:path';
-import { readText } from '../common/files.js';
+import { readText, statOf } from '../common/files.js';
 import { locateRepository } from '../git/host/locate.js';
 import { firstPath } from '../state/place.js';
 import type { SessionRecord } from '../state/sessions.js';
-import { lastSeen, statOf, type Entry } from './last-walk.js';
+import { lastSeen, type Entry } from './last-walk.js';
 
 /** A file system's clock can be a little ahead of a process's. */
 const CLOCK_SLACK_MS = 20;

@@ -1,11 +1,12 @@
 // A worktree and its git directory name each other by path, and so do its submodules and theirs.
 // `git worktree repair` leaves out the submodules, and needs the repository to be there.
-import { lchownSync, lstatSync, realpathSync } from 'node:fs';
+import { lchownSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { hasCode, messageOf } from '../common/errors.js';
-import { readText, unlessMissing, writeAtomic } from '../common/files.js';
+import { readText, writeAtomic, statOf } from '../common/files.js';
 import { noticeOnce } from '../common/notices.js';
 import { printable } from '../common/text.js';
+import { quoteConfig } from '../git/files/config.js';
 import { GitFiles } from '../git/files/git-files.js';
 import { gitfileTarget, listModules, locateRepository } from '../git/host/locate.js';
 import { isRoot } from '../host/host.js';
@@ -16,7 +17,7 @@ const BELOW_WORKTREE = /\/worktrees\/[\w-]*-[0-9a-f]{16}\/[^/]+\/(.+)$/;
 
 /** Writes only over a plain file with no symlink in its path, since a session could have put one there. */
 function rewrite(path: string, text: string): void {
-  const stats = unlessMissing(() => lstatSync(path));
+  const stats = statOf(path);
   if (!stats?.isFile() || realpathSync(path) !== path) return;
   writeAtomic(path, text, stats.mode & 0o777);
   if (isRoot()) lchownSync(path, stats.uid, stats.gid);
@@ -29,11 +30,11 @@ function relinkModule(gitDirectory: string, worktree: string): void {
   const below = before && BELOW_WORKTREE.exec(resolve(gitDirectory, before))?.[1];
   if (!below) return;
   const tree = join(worktree, below);
-  const value = relative(gitDirectory, tree).replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
+  const value = quoteConfig(relative(gitDirectory, tree));
   rewrite(join(tree, '.git'), `gitdir: ${relative(tree, gitDirectory)}\n`);
   rewrite(
     join(gitDirectory, 'config'),
-    config.replace(WORKTREE_SETTING, () => `\tworktree = "${value}"`),
+    config.replace(WORKTREE_SETTING, () => `\tworktree = ${value}`),
   );
 }
 

@@ -2,7 +2,6 @@
 import { pathKinds } from '../common/path-kinds.js';
 import { count, listSome } from '../common/text.js';
 import { isTree, type Change } from './compare.js';
-import { bulkDirectory } from './dependencies.js';
 import { isDirectory } from './modes.js';
 import { parentPath, toText } from '../common/raw-path.js';
 import { describeItem, type GitChange } from './repository/compare-git.js';
@@ -41,7 +40,7 @@ export function listFiles(changes: readonly Change[]): Changes['files'] {
 function hostExecuted({ path, after }: Change): Changes['hostExecuted'] {
   if (after === undefined || isTree(after) || path.endsWith('.sample')) return [];
   // Every installed package has a package.json.
-  const bulk = bulkDirectory(path);
+  const bulk = pathKinds().dependencyDirectory(path);
   const kind = pathKinds().howHostRuns(path);
   if (!kind) return [];
   const counts = bulk === undefined || bulk.endsWith('.git') || kind.inDependencies;

@@ -8,7 +8,6 @@ import { isWithin, writeCache } from '../common/files.js';
 import { pathKinds } from '../common/path-kinds.js';
 import { readCache } from '../common/stored.js';
 import { projectDirectory } from '../state/projects.js';
-import { bulkDirectory } from './dependencies.js';
 import { isDirectory, isFile, isSocket } from './modes.js';
 import { childPath, toRaw, toText, type RawPath } from '../common/raw-path.js';
 import { isDue, rest } from './pace.js';
@@ -38,7 +37,9 @@ function linkedFile(project: string, link: RawPath): RawPath | undefined {
   return attempt('a link that dangles or loops leads to no file', () => {
     const real = realpathSync.native(join(project, toText(link)));
     const path = toRaw(relative(project, real));
-    return isWithin(real, project) && !bulkDirectory(path) && statSync(real).isFile() ? path : undefined;
+    return isWithin(real, project) && !pathKinds().dependencyDirectory(path) && statSync(real).isFile()
+      ? path
+      : undefined;
   });
 }
 
@@ -57,7 +58,7 @@ export async function surveyOf(project: string, root: Folder, readOnly: readonly
   for (const [folder, path, inCache] of foldersOf(root)) {
     if (isDue()) await rest();
     if (folder.cache && !survey.caches.some((cache) => path.startsWith(`${cache}/`))) survey.caches.push(path);
-    const isOwn = !inCache && bulkDirectory(path) === undefined;
+    const isOwn = !inCache && pathKinds().dependencyDirectory(path) === undefined;
     const mayBeOfNote = isOwn ? anyOfNote.test(`\0${folder.names}\0`) : folder.names.includes('.git');
     if (!mayBeOfNote && !hasSpecialOrUnreadable(folder)) continue;
     for (const [index, name] of namesOf(folder).entries()) {

@@ -6,7 +6,7 @@ import { ignoring } from '../common/debug.js';
 import { isWithin, unlessMissing, writeAtomic } from '../common/files.js';
 import { readCache } from '../common/stored.js';
 import { stateDirectory, stateHome } from './home.js';
-import { projectDirectory, projectKey } from './projects.js';
+import { projectDirectory, projectFile } from './projects.js';
 
 const placeSchema = v.object({
   version: v.literal(1),
@@ -47,11 +47,6 @@ export function directoryIdentity(path: string): string {
 export function canIdentify(project: string): boolean {
   if (directoryIdentity(project) === '') return false;
   return hasTrueBirthTimes() && !UNSTEADY.includes(statfsSync(project).type);
-}
-
-/** A file of a project's state. It creates nothing. */
-export function projectFile(project: string, ...parts: string[]): string {
-  return join(stateHome(), 'projects', projectKey(project), ...parts);
 }
 
 /** As it was stored, whether or not it still holds. A damaged one is made again from the project's sessions. */

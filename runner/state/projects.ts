@@ -1,5 +1,5 @@
-import { basename } from 'node:path';
-import { stateDirectory } from './home.js';
+import { basename, join } from 'node:path';
+import { stateDirectory, stateHome } from './home.js';
 
 /** A name for a project's path that is safe as a file or volume name. */
 export function projectKey(project: string): string {
@@ -17,4 +17,9 @@ export function projectDirectory(project: string, ...parts: string[]): string {
 
 export function keyDirectory(key: string, ...parts: string[]): string {
   return stateDirectory('projects', key, ...parts);
+}
+
+/** A file of a project's state. It creates nothing. */
+export function projectFile(project: string, ...parts: string[]): string {
+  return join(stateHome(), 'projects', projectKey(project), ...parts);
 }

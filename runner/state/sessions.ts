@@ -143,9 +143,10 @@ export function findSession(
       ? recordedIdentity(checkoutOf(session)) === directoryIdentity(project)
       : checkoutOf(session) === project;
   const local = named.filter(isHere);
-  const inPlace = sessions.filter((session) => (session.worktree ? session.project === project : isHere(session)));
+  const isInPlace = (session: SessionRecord): boolean =>
+    session.worktree ? session.project === project : isHere(session);
   const byName = local.length > 0 ? local : named;
-  const matching = reference === undefined ? inPlace : byName;
+  const matching = reference === undefined ? sessions.filter(isInPlace) : byName;
   const candidates = preferLive && matching.some(isLive) ? matching.filter(isLive) : matching;
   const [latest] = candidates;
   if (latest === undefined) throw new SandboxError(whyNone(reference, project, sessions));

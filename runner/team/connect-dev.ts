@@ -7,7 +7,7 @@ import { debugCall, ignoring } from '../common/debug.js';
 import { messageOf, SandboxError } from '../common/errors.js';
 import { listSome, printable } from '../common/text.js';
 import type { Expectation } from './expectations.js';
-import { type MountReport, receive, send } from './handshake.js';
+import { type MountReport, receive, send, isFit } from './handshake.js';
 import { UP } from './keeper.js';
 import { updateOverride } from './override.js';
 import { TEAM } from './paths.js';
@@ -48,8 +48,6 @@ async function askDev(expected: Expectation[]): Promise<Dev> {
   return { socket, report };
 }
 
-const isFit = ({ report }: Dev): boolean => report.unmet.length + report.unsafe.length === 0;
-
 /** Brings the override file up to date. If that changed it, only a restart applies it, so the session cannot start. */
 function requireCurrentOverride(expected: Expectation[], unmet: string[], why: string): void {
   const logEnd = debugCall(() => 'compose update the override file');
@@ -74,10 +72,10 @@ export async function connectDev(expected: Expectation[]): Promise<Dev> {
   // First, as dev could not restart with the mount of a file that is gone.
   requireCurrentOverride(expected, [], 'no longer needs one of its mounts');
   const first = await askDev(expected);
-  if (isFit(first)) return first;
+  if (isFit(first.report)) return first;
   // dev restarts after a bad report, which renews the mount of a file that `git pull` has replaced. So ask once more.
   const second = await askDev(expected).finally(() => first.socket.destroy());
-  if (isFit(second)) return second;
+  if (isFit(second.report)) return second;
   second.socket.destroy();
   return refuse(expected, second.report);
 }

@@ -3,10 +3,9 @@ import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, readFileSync, readlinkSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { ExpectedMount } from './handshake.js';
-import { identityOf, isWithin } from '../common/files.js';
+import { identityOf, isWithin, statOf } from '../common/files.js';
 import type { Mount } from '../common/mount.js';
 import { TEAM } from './paths.js';
-import { statOf } from './team-files.js';
 
 export interface Expectation extends ExpectedMount {
   /** Relative to the project, if that is where it comes from. */

@@ -7,13 +7,13 @@ import { basename, dirname, join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
 import * as v from 'valibot';
 import { messageOf, SandboxError } from '../common/errors.js';
-import { readText, unlessMissing, writeAtomic } from '../common/files.js';
+import { readText, unlessMissing, writeAtomic, statOf } from '../common/files.js';
 import { noticeOnce } from '../common/notices.js';
 import { Damage, readStored } from '../common/stored.js';
 import { listSome } from '../common/text.js';
 import { projectDirectory } from '../state/projects.js';
 import { isLive, listSessions } from '../state/sessions.js';
-import { composeFiles, ENV_FILE, statOf } from './team-files.js';
+import { composeFiles, ENV_FILE } from './team-files.js';
 
 /** For file systems that report no events. */
 const POLL_MS = 500;

@@ -46,3 +46,6 @@ export function sessionStream(socket: Socket): Duplex {
   writable.pipe(socket, { end: false });
   return Duplex.from({ readable, writable }).on('error', ignoring('whoever reads the stream sees it end'));
 }
+
+/** Both sides go by this, or one would serve while the other waits for a restart. */
+export const isFit = ({ unmet, unsafe }: MountReport): boolean => unmet.length + unsafe.length === 0;

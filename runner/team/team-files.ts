@@ -1,8 +1,8 @@
 // The files that decide what the team environment is. An agent may neither change nor create one.
-import { lstatSync, realpathSync, type Stats } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { SandboxError } from '../common/errors.js';
-import { isWithin, unlessMissing } from '../common/files.js';
+import { isWithin, unlessMissing, statOf } from '../common/files.js';
 import { bind, type Bind } from '../common/mount.js';
 import { printable } from '../common/text.js';
 import { includedBy, readComposeFile } from './compose-file.js';
@@ -21,8 +21,6 @@ export const IMAGE_DIRECTORY = '.sandbox';
 const TOP_LEVEL_IMAGE = ['Dockerfile', '.dockerignore', 'images'];
 /** Compose reads its variables from here. */
 export const ENV_FILE = '.env';
-
-export const statOf = (path: string): Stats | undefined => unlessMissing(() => lstatSync(path));
 
 export function composeFileName(project: string): string {
   return COMPOSE_FILES.find((name) => statOf(join(project, name))) ?? 'compose.yaml';

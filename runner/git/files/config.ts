@@ -54,14 +54,15 @@ export function valueOf(settings: readonly Setting[], key: string): string | und
   return settings.findLast(([name]) => name === key)?.[1];
 }
 
+export const quoteConfig = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+
 export function formatConfig(settings: readonly Setting[]): string {
-  const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   let lastHeader = '';
   return settings
     .map(([key, value]) => {
       const [first, last] = [key.indexOf('.'), key.lastIndexOf('.')];
-      const header = `[${key.slice(0, first)}${first < last ? ` ${quote(key.slice(first + 1, last))}` : ''}]\n`;
-      const line = `\t${key.slice(last + 1)} = ${/^[\w./:@+*-]+$/.test(value) ? value : quote(value)}\n`;
+      const header = `[${key.slice(0, first)}${first < last ? ` ${quoteConfig(key.slice(first + 1, last))}` : ''}]\n`;
+      const line = `\t${key.slice(last + 1)} = ${/^[\w./:@+*-]+$/.test(value) ? value : quoteConfig(value)}\n`;
       const text = header === lastHeader ? line : header + line;
       lastHeader = header;
       return text;

@@ -1,7 +1,6 @@
 // Git's lists of paths, held as bytes so that a name which is not UTF-8 comes to no harm.
 import type { RawPath } from '../../common/raw-path.js';
-import type { HostRepository } from './repository.js';
-import { type CommandOptions } from './repository.js';
+import type { CommandOptions, HostRepository } from './repository.js';
 import { fieldsOf } from './run.js';
 
 export const GITLINK_MODE = '160000';

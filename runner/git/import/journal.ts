@@ -30,15 +30,15 @@ export type Journal = v.InferOutput<typeof Journal>;
 /** As the start time of a journal's owner, it leaves the import to the next command though the process lives on. */
 export const GIVEN_UP = 'given up';
 
-const pathOf = (session: string): string => join(stateDirectory('imports'), `${session}.json`);
+export const journalPath = (session: string): string => join(stateDirectory('imports'), `${session}.json`);
 
 export function saveJournal(journal: Journal, { flush = true } = {}): void {
-  (flush ? writeAtomic : writeCache)(pathOf(journal.session), JSON.stringify(journal));
+  (flush ? writeAtomic : writeCache)(journalPath(journal.session), JSON.stringify(journal));
 }
 
 export function readJournal(session: string): Journal | undefined {
   const advice = `Git work that the session had not imported is in ${printable(sessionPath(session, 'git'))}. Remove the file once you no longer need that.`;
-  return readOrReport(pathOf(session), Journal, advice);
+  return readOrReport(journalPath(session), Journal, advice);
 }
 
 /** The ids of the sessions whose import is not finished: those that run, and those that crashed. Damaged ones too. */
@@ -54,7 +54,7 @@ export function listJournals(): Journal[] {
 }
 
 export function closeJournal({ session }: Journal): void {
-  rmSync(pathOf(session), { force: true });
+  rmSync(journalPath(session), { force: true });
 }
 
 export async function removeDirectories({ directory }: Journal): Promise<void> {

@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
+import { pathKinds } from '../../common/path-kinds.js';
 import type { Reporter } from '../../common/reporter.js';
 import { gitExit, gitFailure } from '../../git/host/run.js';
 import { describeChanges } from '../../snapshot/changes.js';
 import { type Change } from '../../snapshot/compare.js';
-import { bulkDirectory } from '../../snapshot/dependencies.js';
 import { isAtOrBelow, toText, type RawPath } from '../../common/raw-path.js';
 import { hasContent, patchTrees, spawnPatch } from '../../snapshot/patch.js';
 import { isSelected } from '../../snapshot/rollback/choose-files.js';
@@ -21,7 +21,7 @@ function fold(
   const counts = new Map<RawPath, number>();
   const shown = changes.filter(({ path, before, after }) => {
     if (!hasContent(before) && !hasContent(after)) return false;
-    const bulk = bulkDirectory(path);
+    const bulk = pathKinds().dependencyDirectory(path);
     if (bulk === undefined || bulk === path || paths.some((named) => isAtOrBelow(named, bulk))) return true;
     counts.set(bulk, (counts.get(bulk) ?? 0) + 1);
     return false;

@@ -1,5 +1,4 @@
 // Joins a running command to this process's stdin, stdout and stderr.
-import { spawnSync } from 'node:child_process';
 import { fstatSync } from 'node:fs';
 import { Writable, type Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
@@ -111,6 +110,8 @@ export class Terminal {
     if (!this.interactive) return;
     this.setRaw(true);
     // Node's raw mode still turns LF into CR LF, which moves a full-screen program's cursor.
+    // Loaded here, as most commands have no terminal.
+    const { spawnSync } = process.getBuiltinModule('node:child_process');
     spawnSync('/bin/stty', ['-opost'], { stdio: [0, 'ignore', 'ignore'] });
   }
 

@@ -1,6 +1,6 @@
 // Decides which of the directories that claim to be caches go unsaved.
+import { pathKinds } from '../../common/path-kinds.js';
 import type { Scope, Snapshot } from '../checkpoint-log.js';
-import { bulkDirectory } from '../dependencies.js';
 import { ancestorsOf, isAtOrBelow, type RawPath } from '../../common/raw-path.js';
 import { TrackedFiles } from '../repository/tracked.js';
 import { isDirectory } from '../modes.js';
@@ -52,7 +52,7 @@ export class Caches {
 export function watchedCaches(root: Folder): RawPath[] {
   const watched: RawPath[] = [];
   for (const [folder, path] of foldersOf(root)) {
-    if (!folder.cache || (path.endsWith('__pycache__') && bulkDirectory(path))) continue;
+    if (!folder.cache || (path.endsWith('__pycache__') && pathKinds().dependencyDirectory(path))) continue;
     // Each comes right after the cache that it is in, if any.
     if (watched.length === 0 || !isAtOrBelow(path, watched.at(-1)!)) watched.push(path);
   }

@@ -1,8 +1,8 @@
 // Sorts the differences between the target and the present by what a rollback does about each. Pure.
+import { pathKinds } from '../../common/path-kinds.js';
 import { isTree, signature, type Change } from '../compare.js';
 import type { ChangedDatabase, Databases } from '../databases/changed.js';
 import { isWithinAny } from '../databases/kinds.js';
-import { bulkDirectory } from '../dependencies.js';
 import { ancestorsOf, baseName, isAtOrBelow, type RawPath } from '../../common/raw-path.js';
 import type { Authorship, Edit } from './later-edits.js';
 import { TEMPORARY_NAME } from './restore-files.js';
@@ -46,7 +46,7 @@ export interface Circumstances {
 
 /** Half of a database is corrupt, and so is half of a repository's own files: each goes back as one unit. */
 function unitOf(path: RawPath, databases: Databases): RawPath {
-  const bulk = bulkDirectory(path);
+  const bulk = pathKinds().dependencyDirectory(path);
   return databases.of(path)?.path ?? (bulk?.endsWith('.git') ? bulk : path);
 }
 

@@ -5,7 +5,7 @@ import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignoring } from '../../common/debug.js';
-import { receive, send, sessionStream, type ExpectedMount } from '../handshake.js';
+import { receive, send, sessionStream, type ExpectedMount, isFit } from '../handshake.js';
 import { hasCode, SandboxError } from '../../common/errors.js';
 import { isWithin } from '../../common/files.js';
 import { TEAM } from '../paths.js';
@@ -63,7 +63,7 @@ export async function serveSessions(): Promise<void> {
     const socket = await nextSession();
     const report = inspectMounts((await receive(socket)) as ExpectedMount[]);
     send(socket, report);
-    if (report.unmet.length + report.unsafe.length > 0) {
+    if (!isFit(report)) {
       await once(socket.end(), 'finish');
       return;
     }

@@ -6,6 +6,7 @@ import { createGzip } from 'node:zlib';
 import { pack } from 'tar-fs';
 import { isMap, isSeq, type Document, type Node, type YAMLMap, type YAMLSeq } from 'yaml';
 import { SandboxError } from '../../common/errors.js';
+import { statOf } from '../../common/files.js';
 import { packageFile } from '../../common/package-files.js';
 import { pathKinds } from '../../common/path-kinds.js';
 import type { Limits } from '../../container/contract.js';
@@ -16,7 +17,7 @@ import { addEntries, withLineEndingsOf, STYLE } from './add-services.js';
 import { cannotEdit, readComposeFile, type ComposeContent, type ComposeFile } from '../compose-file.js';
 import { composeLimits } from '../limits.js';
 import { bindEntry } from '../override.js';
-import { composeFileName, IMAGE_DIRECTORY, statOf, teamFiles, teamMounts } from '../team-files.js';
+import { composeFileName, IMAGE_DIRECTORY, teamFiles, teamMounts } from '../team-files.js';
 
 type Entry = ReturnType<typeof bindEntry>;
 
