@@ -44,7 +44,7 @@ const textOf = (value: unknown): string | undefined => (typeof value === 'string
 
 export function readNpmSettings(host: Host, project?: string): NpmSettings {
   const { env, home } = host;
-  const pathOf = (value: unknown): string | undefined => textOf(value)?.replace(/^~(?=\/)/, home);
+  const pathOf = (value: unknown): string | undefined => textOf(value)?.replace(/^~(?=\/)/, () => home);
   const variables = fromVariables(env);
   const npm = npmPackage(host, project);
   const builtIn = fromFile(npm && join(npm, 'npmrc'), env);

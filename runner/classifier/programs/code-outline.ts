@@ -73,7 +73,7 @@ export function pathOf(expression: string, code: Outline, home: string, depth = 
   for (const [name, index] of expression.replace(/require\("\d+"\)/g, '').matchAll(PIECES)) {
     const literal = index === undefined ? undefined : (code.literals[Number(index)] ?? '');
     if (HOME.test(literal ?? name) && (literal === undefined || /env/i.test(expression))) pieces.push(home);
-    else if (literal !== undefined) pieces.push(literal.replace(/^~(?=\/|$)/, home));
+    else if (literal !== undefined) pieces.push(literal.replace(/^~(?=\/|$)/, () => home));
     else if (/^(cwd|getcwd|pwd|__dirname)$/.test(name)) pieces.push('.');
     else if (/temp|tmp/i.test(name)) return '/tmp/temporary';
     else if (!NEUTRAL.test(name)) {
